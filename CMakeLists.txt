@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(q7 VERSION 0.1.0 LANGUAGES CXX)
+
+option(Q7_BUILD_TESTS "Build the tests, the example and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers)
+# The weight quantizer is defined in single float32 steps; a fused multiply-add would skip one.
+add_compile_options(-ffp-contract=off)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+# Declares one of the four libraries. Its folder is on the include path of those that link it and
+# of no other, so a dependency in the wrong direction does not compile.
+function(q7_add_library name)
+  add_library(${name} STATIC ${ARGN})
+  add_library(q7::${name} ALIAS ${name})
+  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
+    target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/include)
+  endif()
+  target_compile_features(${name} PUBLIC cxx_std_20)
+endfunction()
+
+add_subdirectory(sim)
+add_subdirectory(layers)
+add_subdirectory(firmware_gen)
+add_subdirectory(sdk)
+
+if(Q7_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

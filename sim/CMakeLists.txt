@@ -1,0 +1,35 @@
+q7_add_library(sim
+  core/array.cpp
+  core/error.cpp
+  core/layer.cpp
+  core/report.cpp
+  device/device.cpp
+  device/registers.cpp
+  engine/batch.cpp
+  engine/compare.cpp
+  fast/conv_plan.cpp
+  fast/fast_engine.cpp
+  fast/kernel_portable.cpp
+  fast/kernels.cpp
+  fast/pixel_ops.cpp
+  fast/transpose.cpp
+  network/bind.cpp
+  network/checkpoint.cpp
+  network/description.cpp
+  network/description_rules.cpp
+  network/layer_rules.cpp
+  network/network.cpp
+  network/resolve.cpp
+  network/resolve_input.cpp
+  network/resolve_layer.cpp
+  network/weight_keys.cpp
+  reference/operators.cpp
+  reference/reference_engine.cpp)
+target_link_libraries(sim PUBLIC fmt::fmt PRIVATE Threads::Threads)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  target_sources(sim PRIVATE fast/kernel_avx2.cpp fast/kernel_avx512_vnni.cpp)
+  set_source_files_properties(fast/kernel_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(fast/kernel_avx512_vnni.cpp
+                              PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512vnni")
+endif()

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+#include "device/device.h"
+
+namespace q7 {
+
+/// A set of processors; bit p is processor p. Channels go to its members from the lowest up.
+struct ProcessorMap {
+  std::uint64_t bits = 0;
+
+  static constexpr ProcessorMap lowest_of(int count) {
+    return {count >= kProcessors ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1};
+  }
+
+  [[nodiscard]] constexpr bool empty() const { return bits == 0; }
+  [[nodiscard]] constexpr int count() const { return std::popcount(bits); }
+  [[nodiscard]] constexpr int lowest() const { return std::countr_zero(bits); }
+  [[nodiscard]] constexpr int highest() const { return kProcessors - 1 - std::countl_zero(bits); }
+  [[nodiscard]] constexpr bool has(int processor) const { return (bits >> processor & 1) != 0; }
+  [[nodiscard]] constexpr bool is_contiguous() const {
+    return empty() || highest() - lowest() + 1 == count();
+  }
+
+  /// The members in one quadrant, numbered from its first processor.
+  [[nodiscard]] constexpr ProcessorMap in_quadrant(int quadrant) const {
+    return {bits >> (quadrant * kProcessorsPerQuadrant) & 0xffff};
+  }
+
+  [[nodiscard]] constexpr bool uses_memory(int memory) const {
+    return (bits >> (memory * kLanes) & 0xf) != 0;
+  }
+
+  [[nodiscard]] std::vector<int> members() const {
+    std::vector<int> result;
+    for (std::uint64_t rest = bits; rest != 0; rest &= rest - 1)
+      result.push_back(std::countr_zero(rest));
+    return result;
+  }
+
+  friend constexpr bool operator==(const ProcessorMap&, const ProcessorMap&) = default;
+};
+
+}  // namespace q7

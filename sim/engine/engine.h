@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace q7 {
+
+/// One way of computing a network. All give the same integers. An engine refers to its Network,
+/// which must outlive it, and serves one thread at a time.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  /// One inference on a CHW input. A data buffer carries over to the next.
+  virtual void run(std::span<const std::int8_t> input) = 0;
+  /// A layer's output in the last inference, in CHW order.
+  virtual void read(int layer, std::span<std::int32_t> output) const = 0;
+  /// A fresh engine for another thread. It shares whatever is constant.
+  [[nodiscard]] virtual std::unique_ptr<Engine> spawn() const = 0;
+};
+
+}  // namespace q7

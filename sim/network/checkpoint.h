@@ -1,0 +1,34 @@
+// A PyTorch state dict, and the few facts that are stored beside it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/array.h"
+
+namespace q7 {
+
+struct Checkpoint {
+  struct Entry {
+    std::string key;
+    Array array;
+    /// What stands here instead of a tensor, if something does. It is an error only when needed.
+    std::string opaque;
+  };
+
+  std::string file;
+  std::string arch;
+  std::int64_t epoch = 0;
+  bool avg_pool_rounding = false;
+  std::vector<Entry> entries;  ///< In stored order, which is what binds them to layers.
+
+  [[nodiscard]] bool has(std::string_view key) const;
+  /// The tensor under `key`, or null. Throws Error if something else is there.
+  [[nodiscard]] const Array* find(std::string_view key) const;
+  /// Replaces the entry where it stands, or appends it.
+  void set(const std::string& key, Array array);
+};
+
+}  // namespace q7

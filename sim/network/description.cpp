@@ -1,0 +1,24 @@
+#include "network/description.h"
+
+namespace q7 {
+
+const SourceLocation& KeyLocations::at(std::string_view key) const {
+  const auto found = keys.find(key);
+  return found == keys.end() ? start : found->second;
+}
+
+std::string LayerIdentity::label() const {
+  if (name.empty()) return fmt::format("layer {}", number);
+  return fmt::format("layer {} ({})", number, name);
+}
+
+Report::Entry LayerReport::add(Severity severity, std::string_view key,
+                               const std::string& message) const {
+  return report_->add(severity, layer_->where.at(key), layer_->label() + ": " + message);
+}
+
+std::string_view pool_key(const Pool& pool) {
+  return pool.kind == PoolKind::average ? "avg_pool" : "max_pool";
+}
+
+}  // namespace q7

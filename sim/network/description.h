@@ -1,0 +1,171 @@
+// A network as its description gives it: layers in number order and references as numbers, but
+// no weights or shapes yet.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/report.h"
+#include "device/processor_map.h"
+#include "q7/layer.h"
+
+namespace q7 {
+
+// A source is a layer's number, or one of these.
+constexpr int kNetworkInput = -1;
+constexpr int kDataBuffer = -2;
+
+/// Where a mapping and each of its keys stand. Keys go by their main name, not by an alias.
+struct KeyLocations {
+  SourceLocation start;
+  std::map<std::string, SourceLocation, std::less<>> keys;
+
+  [[nodiscard]] bool has(std::string_view key) const { return keys.contains(key); }
+  /// The key's place, or the mapping's if the key was left out.
+  [[nodiscard]] const SourceLocation& at(std::string_view key) const;
+};
+
+/// What a message needs to point at a layer.
+struct LayerIdentity {
+  int number = 0;
+  std::string name;
+  KeyLocations where;
+
+  /// "layer 3", or "layer 3 (stem)".
+  [[nodiscard]] std::string label() const;
+};
+
+/// Reports on one layer, pointing at one of its keys.
+class LayerReport {
+ public:
+  LayerReport(const LayerIdentity& layer, Report& report) : layer_(&layer), report_(&report) {}
+
+  template <class... Args>
+  Report::Entry error(std::string_view key, fmt::format_string<Args...> format,
+                      Args&&... args) const {
+    return add(Severity::error, key, fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  template <class... Args>
+  Report::Entry warning(std::string_view key, fmt::format_string<Args...> format,
+                        Args&&... args) const {
+    return add(Severity::warning, key, fmt::format(format, std::forward<Args>(args)...));
+  }
+
+ private:
+  [[nodiscard]] Report::Entry add(Severity severity, std::string_view key,
+                                  const std::string& message) const;
+
+  const LayerIdentity* layer_;
+  Report* report_;
+};
+
+/// The keys that say where a layer runs. None of them changes a value.
+struct PlacementKeys {
+  std::optional<ProcessorMap> processors;
+  std::optional<ProcessorMap> output_processors;
+  std::optional<int> in_offset;
+  std::optional<int> out_offset;
+  int read_gap = 0;
+  int write_gap = 0;
+  bool chw = false;
+  bool streaming = false;
+  bool calcx4 = false;
+  bool readahead = false;
+  std::optional<bool> tcalc;
+  std::vector<int> bias_quadrants;
+};
+
+struct WeightFormat {
+  int bits = 8;
+  bool binary = false;  ///< One bit that means -1 or +1, where a plain one means -1 or 0.
+};
+
+struct Crop {
+  int head = 0;
+  int tail = 0;
+};
+
+struct LayerDescription {
+  LayerIdentity id;
+  /// A key could not be read, so what follows from the layer's shape is not worth reporting.
+  bool faulty = false;
+  /// Not even the operation could be read, so it is unknown whether the layer takes weights.
+  bool unreadable = false;
+
+  std::optional<Operator> op;  ///< Nothing for a passthrough.
+  int kernel_size = 1;
+  int pad = 0;
+  Extent dilation;
+  std::optional<Extent> stride;
+  std::optional<int> output_pad;
+  int groups = 1;
+  bool bypass = false;
+  bool flatten = false;
+  Activation activation = Activation::none;
+  bool wide = false;
+
+  Pool pool;
+  bool pool_first = true;
+  Elementwise elementwise = Elementwise::add;
+  int operands = 1;
+
+  std::optional<WeightFormat> quantization;
+  std::optional<int> output_shift;
+  std::optional<int> weight_source;
+  bool ignore_bias = false;
+
+  std::vector<int> sources;  ///< Empty for the layer run just before.
+  std::optional<Extent> in_dim;
+  Crop in_crop;
+  std::optional<int> in_channels;
+  std::optional<int> out_channels;
+
+  std::optional<int> next;  ///< The layer run afterwards; nothing ends the run.
+  bool output = false;
+  int buffer_shift = 0;
+  int buffer_insert = 0;
+
+  PlacementKeys placement;
+
+  /// Whether the layer takes the next weights of the checkpoint.
+  [[nodiscard]] bool binds_weights() const { return op && !bypass && !weight_source; }
+};
+
+/// `max_pool` or `avg_pool`.
+std::string_view pool_key(const Pool& pool);
+
+/// State that persists from one inference to the next: C x L x 1, oldest sample first.
+struct DataBuffer {
+  KeyLocations where;
+  std::string name;
+  Shape shape;
+  std::optional<ProcessorMap> processors;
+  std::optional<int> offset;
+};
+
+/// A part of data memory that the firmware's unload function copies.
+struct UnloadRegion {
+  KeyLocations where;
+  ProcessorMap processors;
+  Shape shape;
+  int offset = 0;
+  bool wide = false;
+  int write_gap = 0;
+};
+
+struct Description {
+  KeyLocations where;
+  std::string arch;
+  std::string dataset;
+  std::vector<LayerDescription> layers;
+  std::optional<ProcessorMap> output_map;
+  std::vector<UnloadRegion> unload;
+  std::optional<DataBuffer> data_buffer;
+};
+
+}  // namespace q7

@@ -1,0 +1,23 @@
+// The second stage of reading: settles the order, the sources and every shape.
+#pragma once
+
+#include <optional>
+
+#include "network/bind.h"
+#include "network/network.h"
+
+namespace q7 {
+
+struct ResolveOptions {
+  const Device* device = &kMax78000;
+  /// Nothing if the input could not be read, which `report` then says; the rest is still checked.
+  std::optional<Shape> input;
+  bool avg_pool_rounding = false;
+};
+
+/// Checks the device's limits on single layers too. Throws Error with everything in `report`
+/// if that holds an error, from this stage or an earlier one.
+Network resolve(const Description& description, const Binding& binding,
+                const ResolveOptions& options, Report& report);
+
+}  // namespace q7

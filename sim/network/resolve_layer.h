@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "network/bind.h"
+#include "network/network.h"
+
+namespace q7 {
+
+/// Follows `input` through the layer's pooling and operator. Returns nothing if they do not fit,
+/// which is reported, or if the layer's weights were refused before.
+std::optional<Layer> resolve_layer(const LayerDescription& described, const Gather& input,
+                                   const std::optional<BoundWeights>& weights,
+                                   const Network& network, Report& report);
+
+}  // namespace q7
