@@ -1,0 +1,195 @@
+#include "convert/convert.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "network/bind.h"
+#include "network/weight_keys.h"
+
+namespace q7 {
+namespace {
+
+std::vector<float> floats_under(const Checkpoint& checkpoint, const std::string& key) {
+  const Array* array = checkpoint.find(key);
+  return array == nullptr ? std::vector<float>{} : array->floats();
+}
+
+/// Checkpoints keep integers in float32, which is what the training layers load.
+Array as_stored(const Dimensions& dimensions, const std::vector<std::int8_t>& values, int factor) {
+  std::vector<float> floats(values.size());
+  std::ranges::transform(values, floats.begin(),
+                         [&](int value) { return static_cast<float>(value * factor); });
+  return Array::of_floats(dimensions, floats);
+}
+
+class Converter {
+ public:
+  Converter(const Checkpoint& source, const ConvertOptions& options, Report& report)
+      : source_(source), options_(options), report_(report), result_{.checkpoint = source} {}
+
+  void convert_layer(const LayerDescription& layer, const WeightKeys& keys) {
+    fake_quant::Parameters parameters = read(keys);
+    if (layer.quantization) parameters.weight_bits = width_for_training(layer, *layer.quantization);
+    const Convolution conv = convolution_of(layer, source_.find(keys.weight)->dimensions);
+    if (!parameters.bias.empty() && std::cmp_not_equal(parameters.bias.size(), conv.out_channels))
+      refuse({},
+             fmt::format("its bias has {} values for {} output channels", parameters.bias.size(),
+                         conv.out_channels),
+             "a bias has one value per output channel; check the layer's `operation`");
+    const bool folds = keys.has_batch_norm(source_);
+    if (folds) parameters = fold(layer, keys, std::move(parameters));
+
+    const QuantizedParameters quantized = fake_quant::quantize(parameters);
+    write(keys, quantized);
+    warn_if_misread(layer, quantized);
+    result_.layers.push_back({layer.id.number, keys.weight, quantized.weight_bits,
+                              quantized.output_shift, quantized.weights.size(), folds});
+    result_.parameters[layer.id.number] = std::move(parameters);
+  }
+
+  /// Weights that no layer takes are not checked. They are converted if they can be, so that the
+  /// file does not mix floats with integers.
+  void convert_surplus(const WeightKeys& keys) {
+    try {
+      if (source_.find(keys.weight)->dimensions.size() >= 2 && !keys.has_batch_norm(source_))
+        write(keys, fake_quant::quantize(read(keys)));
+    } catch (const Error&) {
+      report_.warning(in_file(source_.file), "`{}` is copied as it is", keys.weight)
+          .help("no layer takes it, and it cannot be quantized");
+    }
+  }
+
+  Conversion take_result() { return std::move(result_); }
+
+ private:
+  static int width_for_training(const LayerDescription& layer, WeightFormat format) {
+    if (format.binary)
+      refuse(layer.id.where.at("quantization"), "floats cannot be converted to binary weights",
+             "no training layer computes with -1 and +1; use `quantization: 1` or 2");
+    return format.bits;
+  }
+
+  [[nodiscard]] fake_quant::Parameters read(const WeightKeys& keys) const {
+    const double quantile = stored_number(source_, keys.beside("shift_quantile")).value_or(1);
+    return {.weights = floats_under(source_, keys.weight),
+            .bias = floats_under(source_, keys.bias()),
+            .weight_bits = stored_weight_bits(source_, keys).value_or(options_.weight_bits),
+            .shift_quantile = static_cast<float>(std::clamp(quantile, -1e9, 1e9))};
+  }
+
+  fake_quant::Parameters fold(const LayerDescription& layer, const WeightKeys& keys,
+                              fake_quant::Parameters parameters) {
+    const std::string norm = keys.beside("bn.");
+    std::erase_if(result_.checkpoint.entries,
+                  [&](const Checkpoint::Entry& entry) { return entry.key.starts_with(norm); });
+    return fake_quant::fold_batch_norm(convolution_of(layer, source_.find(keys.weight)->dimensions),
+                                       std::move(parameters),
+                                       {.mean = floats_under(source_, norm + "running_mean"),
+                                        .variance = floats_under(source_, norm + "running_var"),
+                                        .scale = floats_under(source_, norm + "weight"),
+                                        .offset = floats_under(source_, norm + "bias"),
+                                        .epsilon = options_.batch_norm_epsilon});
+  }
+
+  /// `net.0.weight` and `net.2.weight` would both keep their shift in `net.output_shift`. Such
+  /// layers get the keys of the training layers, `net.0.op.weight`, and so a shift each.
+  WeightKeys own_keys(const WeightKeys& keys) {
+    const auto is_sibling = [&](const Checkpoint::Entry& entry) {
+      return entry.key.ends_with(".weight") && !entry.key.ends_with(".bn.weight") &&
+             entry.key != keys.weight && WeightKeys{entry.key}.prefix() == keys.prefix();
+    };
+    if (std::ranges::none_of(source_.entries, is_sibling)) return keys;
+    WeightKeys renamed{keys.module() + ".op.weight"};
+    for (Checkpoint::Entry& entry : result_.checkpoint.entries) {
+      if (entry.key == keys.weight) entry.key = renamed.weight;
+      if (entry.key == keys.bias()) entry.key = renamed.bias();
+    }
+    return renamed;
+  }
+
+  void write(const WeightKeys& source_keys, const QuantizedParameters& quantized) {
+    const WeightKeys keys = own_keys(source_keys);
+    Checkpoint& target = result_.checkpoint;
+    const auto set_number = [&](std::string_view name, int value) {
+      target.set(keys.beside(name), Array::of_float(static_cast<float>(value)));
+    };
+    target.set(keys.weight,
+               as_stored(source_.find(source_keys.weight)->dimensions, quantized.weights, 1));
+    if (!quantized.bias.empty()) {
+      target.set(keys.bias(), as_stored({std::ssize(quantized.bias)}, quantized.bias,
+                                        1 << (quantized.weight_bits - 1)));
+      set_number("bias_bits", quantized.weight_bits);
+    }
+    set_number("output_shift", quantized.output_shift);
+    set_number("weight_bits", quantized.weight_bits);
+    set_number("adjust_output_shift", 0);
+    set_number("quantize_activation", 1);
+  }
+
+  /// The description has the last word when the converted file is loaded.
+  void warn_if_misread(const LayerDescription& layer, const QuantizedParameters& quantized) const {
+    const LayerReport about(layer.id, report_);
+    const std::vector<double> weights(quantized.weights.begin(), quantized.weights.end());
+    if (!layer.quantization && quantized.weight_bits > 1 &&
+        guessed_format(weights, *options_.device))
+      about.warning("operation", "its converted weights look like 1-bit ones to a loader")
+          .help("add `quantization: {}`", quantized.weight_bits);
+    if (layer.output_shift.value_or(quantized.output_shift) != quantized.output_shift)
+      about
+          .warning("output_shift",
+                   "its `output_shift` replaces the {} that the weights are scaled for",
+                   quantized.output_shift)
+          .help("drop `output_shift`, to compute what was trained");
+  }
+
+  const Checkpoint& source_;
+  const ConvertOptions& options_;
+  Report& report_;
+  Conversion result_;
+};
+
+/// The quantizer knows no file or key; say which it was working on.
+void report_for(const WeightKeys& keys, const Checkpoint& checkpoint, const Error& error,
+                Report& report) {
+  for (const Diagnostic& fault : error.diagnostics())
+    report
+        .error(fault.where.file.empty() ? in_file(checkpoint.file) : fault.where, "`{}`: {}",
+               keys.module(), fault.message)
+        .help("{}", fault.help);
+}
+
+}  // namespace
+
+bool holds_floats(const Description& description, const Checkpoint& checkpoint) {
+  Report ignored;
+  return std::ranges::any_of(assign_weight_keys(description, checkpoint, ignored).layers,
+                             [&](const std::optional<WeightKeys>& keys) {
+                               return keys && !all_whole(checkpoint.find(keys->weight)->values());
+                             });
+}
+
+Conversion convert(const Description& description, const Checkpoint& checkpoint,
+                   const ConvertOptions& options, Report& report) {
+  const KeyAssignment assignment = assign_weight_keys(description, checkpoint, report);
+  Converter converter(checkpoint, options, report);
+  for (const LayerDescription& layer : description.layers) {
+    const std::optional<WeightKeys>& keys = assignment.layers[layer.id.number];
+    if (!keys) continue;
+    try {
+      converter.convert_layer(layer, *keys);
+    } catch (const Error& error) {
+      report_for(*keys, checkpoint, error, report);
+    }
+  }
+  for (const WeightKeys& keys : assignment.surplus) converter.convert_surplus(keys);
+  report.throw_if_errors();
+
+  Conversion result = converter.take_result();
+  for (const LayerDescription& layer : description.layers) {
+    const auto own = result.parameters.find(layer.weight_source.value_or(layer.id.number));
+    if (own != result.parameters.end()) result.parameters[layer.id.number] = own->second;
+  }
+  return result;
+}
+
+}  // namespace q7

@@ -1,0 +1,40 @@
+// From a float checkpoint to the integers that the accelerator holds.
+#pragma once
+
+#include "fake_quant/fake_quant_engine.h"
+#include "network/checkpoint.h"
+#include "network/description.h"
+
+namespace q7 {
+
+struct ConvertOptions {
+  const Device* device = &kMax78000;
+  /// For a layer whose width neither the description nor the checkpoint gives.
+  int weight_bits = 8;
+  double batch_norm_epsilon = 1e-5;
+};
+
+struct ConvertedLayer {
+  int number = 0;
+  std::string key;
+  int weight_bits = 8;
+  int output_shift = 0;
+  std::size_t weights = 0;
+  bool folded_batch_norm = false;
+};
+
+struct Conversion {
+  Checkpoint checkpoint;
+  std::vector<ConvertedLayer> layers;
+  /// What the integers were made from, after folding. Layers that share weights are included.
+  FloatParameters parameters;
+};
+
+/// Whether a layer of the description would take weights that are not whole numbers.
+bool holds_floats(const Description& description, const Checkpoint& checkpoint);
+
+/// Throws Error with everything in `report` if that holds an error afterwards.
+Conversion convert(const Description& description, const Checkpoint& checkpoint,
+                   const ConvertOptions& options, Report& report);
+
+}  // namespace q7

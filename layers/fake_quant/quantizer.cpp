@@ -1,0 +1,81 @@
+// The float32 steps here are part of the definition: they decide values that lie on a boundary,
+// and checkpoints converted by the vendor's tool depend on them.
+#include <algorithm>
+#include <cmath>
+
+#include "core/arithmetic.h"
+#include "core/layer.h"
+#include "core/report.h"
+#include "q7/fake_quant.h"
+
+namespace q7::fake_quant {
+namespace {
+
+/// Of the weights and the bias together, since both get the same step.
+std::vector<float> magnitudes_of(const Parameters& parameters) {
+  std::vector<float> magnitudes = parameters.weights;
+  magnitudes.insert(magnitudes.end(), parameters.bias.begin(), parameters.bias.end());
+  for (float& value : magnitudes) {
+    if (!std::isfinite(value))
+      refuse({}, "a weight or bias is not a finite number",
+             "training diverged; use an earlier checkpoint, or a lower learning rate");
+    value = std::abs(value);
+  }
+  return magnitudes;
+}
+
+/// Interpolates linearly, from the nearer neighbour as PyTorch does.
+float quantile(std::vector<float> values, float share) {
+  const std::size_t last = values.size() - 1;
+  const float position = share * static_cast<float>(last);
+  const auto below =
+      values.begin() + std::min<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(position),
+                                                static_cast<std::ptrdiff_t>(last));
+  std::ranges::nth_element(values, below);
+  if (below + 1 == values.end()) return *below;
+  const float above = *std::min_element(below + 1, values.end());
+  const float fraction = position - std::floor(position);
+  const float distance = above - *below;
+  return fraction < 0.5F ? *below + fraction * distance : above - distance * (1 - fraction);
+}
+
+/// The smallest shift that brings `limit` into -1..1, as far as the total shift allows.
+int output_shift_for(float limit, int weight_bits) {
+  const int implicit_shift = 8 - weight_bits;
+  const int lowest = -kMaxTotalShift - implicit_shift;
+  const int highest = kMaxTotalShift - implicit_shift;
+  if (limit == 0) return lowest;
+  const auto logarithm = static_cast<float>(std::log2(static_cast<double>(1 / limit)));
+  return static_cast<int>(std::clamp<double>(-std::floor(logarithm), lowest, highest));
+}
+
+std::vector<std::int8_t> round_all(const std::vector<float>& values, int weight_bits, int shift) {
+  const float half_range = std::ldexp(1.0F, weight_bits - 1);
+  const float scale = std::ldexp(half_range, -shift);
+  std::vector<std::int8_t> result(values.size());
+  std::ranges::transform(values, result.begin(), [&](float value) {
+    return static_cast<std::int8_t>(
+        std::clamp(std::floor(value * scale + 0.5F), -half_range, half_range - 1));
+  });
+  return result;
+}
+
+}  // namespace
+
+QuantizedParameters quantize(const Parameters& parameters) {
+  const int bits = parameters.weight_bits;
+  const float share = parameters.shift_quantile;
+  if (!is_weight_width(bits))
+    refuse({}, fmt::format("weights cannot have {} bits", bits), "use 1, 2, 4 or 8");
+  if (std::isnan(share) || share < 0 || share > 1)
+    refuse({}, fmt::format("shift_quantile is {}", share), "a quantile lies between 0 and 1");
+  if (parameters.weights.empty()) refuse({}, "there are no weights", "give at least one");
+
+  const int shift = output_shift_for(quantile(magnitudes_of(parameters), share), bits);
+  return {.weights = round_all(parameters.weights, bits, shift),
+          .bias = round_all(parameters.bias, bits, shift),
+          .weight_bits = bits,
+          .output_shift = shift};
+}
+
+}  // namespace q7::fake_quant
