@@ -1,0 +1,193 @@
+#include <algorithm>
+#include <span>
+
+#include "check/check.h"
+#include "core/math.h"
+
+namespace q7 {
+namespace {
+
+constexpr int kFifos = kQuadrants;
+
+using Chain = std::span<const HardwareLayer>;
+
+/// Each FIFO feeds the first data memory of its quadrant.
+ProcessorMap fifo_processors(int channels, bool chw) {
+  const int per_fifo = chw ? 1 : kLanes;
+  ProcessorMap map;
+  for (int channel = 0; channel < channels; ++channel)
+    map.bits |=
+        std::uint64_t{1} << (channel / per_fifo * kProcessorsPerQuadrant + channel % per_fifo);
+  return map;
+}
+
+void check_fifo_input(const HardwareLayer& first, const Network& network, Report& report) {
+  const LayerReport about(first.layer->id, report);
+  const Gather& input = first.layer->input;
+  const int most = kFifos * (first.place.chw ? 1 : kLanes);
+  if (input.shape.size() != network.input.size() || input.operands > 1 ||
+      first.place.read_gap > 0) {
+    about.error("operation", "input from the FIFO has no operands, `in_crop` or `read_gap`")
+        .help("load the input into memory: drop `--fifo` and `streaming`");
+  } else if (first.in_channels() > most) {
+    about
+        .error("processors", "the FIFOs carry at most {} channels, not {}", most,
+               first.in_channels())
+        .help("load the input into memory: drop `--fifo` and `streaming`");
+  } else if (const ProcessorMap wanted = fifo_processors(first.in_channels(), first.place.chw);
+             first.place.inputs != wanted) {
+    about
+        .error("processors", "the FIFOs do not deliver to `processors` {:#018x}",
+               first.place.inputs.bits)
+        .help("use `processors: {:#018x}`", wanted.bits);
+  }
+}
+
+/// The streaming layers at the start of the network. Any others are reported.
+Chain streaming_chain(const HardwareNetwork& hardware, Report& report) {
+  std::size_t length = 0;
+  for (const HardwareLayer& hw : hardware.layers) {
+    if (!hw.place.streaming) continue;
+    if (&hw == &hardware.layers[length] && std::cmp_equal(hw.index, length) &&
+        length < kMaxStreamingLayers) {
+      ++length;
+      continue;
+    }
+    LayerReport(hw.layer->id, report)
+        .error("streaming", "only an unbroken run of at most {} layers, from layer 0, can stream",
+               kMaxStreamingLayers)
+        .help("drop `streaming` here, or stream all the layers before");
+  }
+  return Chain(hardware.layers).first(length);
+}
+
+void check_errata(const HardwareLayer& hw, bool is_last, const Device& device, Report& report) {
+  const LayerReport about(hw.layer->id, report);
+  if (hw.layer->flatten)
+    about.error("streaming", "a `flatten` layer cannot stream").help("drop `streaming`");
+  if (device.errata.streaming_passthrough && !hw.convolves())
+    about.error("streaming", "the {} cannot stream a layer without a convolution", device.name)
+        .help("pool in the convolution after it");
+  if (device.errata.unpadded_stream_end && is_last && (hw.pad.rows == 0 || hw.pad.columns == 0))
+    about
+        .error("streaming", "on the {} the last streaming layer needs padding on both axes",
+               device.name)
+        .help("give it `pad: 1`, or stream one layer more or less");
+  if (device.errata.streaming_bias && hw.layer->has_nonzero_bias())
+    about
+        .warning("streaming", "by the vendor's word, the {} may get a streaming layer's bias wrong",
+                 device.name)
+        .help("check the known-answer test on a board, or train this layer without a bias");
+}
+
+/// A ring wraps at the same place for its writer and its reader only if both start at its start.
+void check_link(const HardwareLayer& producer, const HardwareLayer& consumer, Report& report) {
+  const Gather& input = consumer.layer->input;
+  if (input.sources == std::vector{producer.layer->id.number} &&
+      input.shape.size() * input.operands == input.joined.size() &&
+      consumer.place.in_offset == producer.place.out_offset)
+    return;
+  LayerReport(consumer.layer->id, report)
+      .error("in_offset", "a streaming layer reads all of the layer before it, at its `out_offset`")
+      .help("drop `in_offset`, `in_sequences` and `in_crop`");
+}
+
+/// Whatever the pacing, the ring must hold one pool window, in whole pixels of its producer.
+void check_ring_length(const HardwareLayer& hw, int producer_pixel_words, Report& report) {
+  const DataLayout layout = hw.input_layout();
+  const int window_pixels = (hw.pool.window.rows - 1) * hw.pool.dilation.rows * hw.in.columns +
+                            (hw.pool.window.columns - 1) * hw.pool.dilation.columns + 1;
+  const int needed =
+      layout.chw ? ceil_div(window_pixels - 1, kLanes) + 1 : window_pixels * layout.pixel_words;
+  if (needed <= hw.stream.ring && hw.stream.ring % producer_pixel_words == 0) return;
+  LayerReport(hw.layer->id, report)
+      .error("streaming",
+             "its ring buffer of {} words does not hold a pool window of {} in whole pixels",
+             hw.stream.ring, needed)
+      .help("{}", layout.chw ? "use `data_format: hwc`"
+                             : "pool less, drop any gaps, or stream fewer layers");
+}
+
+struct Region {
+  const HardwareLayer* owner;
+  std::string_view what;
+  std::vector<MemoryLanes> memories;
+  std::int64_t first_word;
+  std::int64_t end_word;
+
+  [[nodiscard]] bool collides_with(const Region& other) const {
+    const auto shared = std::ranges::find_first_of(memories, other.memories, {},
+                                                   &MemoryLanes::memory, &MemoryLanes::memory);
+    return shared != memories.end() && first_word < other.end_word && other.first_word < end_word;
+  }
+
+  [[nodiscard]] std::string describe() const {
+    return fmt::format("the {} of {} ({:#06x} to {:#06x})", what, owner->layer->id.label(),
+                       first_word * kWordBytes, end_word * kWordBytes - 1);
+  }
+};
+
+/// The streaming layers run interleaved, so all of these are in use at once.
+std::vector<Region> regions_of(Chain chain) {
+  std::vector<Region> regions;
+  for (std::size_t i = 0; i < chain.size(); ++i) {
+    const std::int64_t first = chain[i].place.in_offset / kWordBytes;
+    regions.push_back({&chain[i], "ring buffer",
+                       i == 0 ? lanes_of(chain[i].place.inputs) : chain[i - 1].written_memories(),
+                       first, first + chain[i].stream.ring});
+  }
+  const DataLayout output = chain.back().written_layout();
+  regions.push_back({&chain.back(), "output", chain.back().written_memories(), output.first_word,
+                     output.end_word()});
+  return regions;
+}
+
+void check_room_for_rings(Chain chain, const Device& device, Report& report) {
+  const std::vector<Region> regions = regions_of(chain);
+  for (std::size_t i = 0; i < regions.size(); ++i) {
+    // Each region but the first is where the layer before it writes.
+    const LayerReport about(chain[i == 0 ? 0 : i - 1].layer->id, report);
+    const std::string_view key = i == 0 ? "in_offset" : "out_offset";
+    if (i < chain.size() && regions[i].end_word * kWordBytes > device.data_memory_bytes)
+      about
+          .error(key, "{} ends past the {}-byte data memory", regions[i].describe(),
+                 device.data_memory_bytes)
+          .help("lower `{}`, or use narrower data", key);
+    for (std::size_t earlier = 0; earlier < i; ++earlier)
+      if (regions[i].collides_with(regions[earlier]))
+        about.error(key, "{} overlaps {}", regions[i].describe(), regions[earlier].describe())
+            .help("move `{}` to {:#06x} or above", key, regions[earlier].end_word * kWordBytes);
+  }
+}
+
+void check_readahead_banks(Chain chain, Report& report) {
+  const auto bank = [](int offset) { return offset / kReadaheadBankBytes; };
+  for (std::size_t i = 0; i < chain.size(); ++i) {
+    const auto shares_bank = [&](const HardwareLayer& earlier) {
+      return earlier.place.readahead &&
+             bank(earlier.place.in_offset) == bank(chain[i].place.in_offset);
+    };
+    if (chain[i].place.readahead && std::ranges::any_of(chain.first(i), shares_bank))
+      LayerReport(chain[i].layer->id, report)
+          .error("readahead",
+                 "with `readahead`, each ring buffer starts in a 16 KiB bank of its own")
+          .help("move the `out_offset` of the layer before, or drop `readahead`");
+  }
+}
+
+}  // namespace
+
+void check_stream_rules(const HardwareNetwork& hardware, Report& report) {
+  if (hardware.fifo) check_fifo_input(hardware.layers.front(), *hardware.network, report);
+  const Chain chain = streaming_chain(hardware, report);
+  if (chain.empty()) return;
+  for (std::size_t i = 0; i < chain.size(); ++i) {
+    check_errata(chain[i], i + 1 == chain.size(), hardware.device(), report);
+    if (i > 0) check_link(chain[i - 1], chain[i], report);
+    check_ring_length(chain[i], i > 0 ? chain[i - 1].output_layout().pixel_words : 1, report);
+  }
+  check_room_for_rings(chain, hardware.device(), report);
+  check_readahead_banks(chain, report);
+}
+
+}  // namespace q7

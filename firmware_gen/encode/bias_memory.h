@@ -1,0 +1,24 @@
+// Finds room for each layer's bias, where the vendor's generator puts it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "lower/hardware_layer.h"
+
+namespace q7 {
+
+/// What each quadrant's register holds for a layer; nothing where the quadrant adds no bias.
+using BiasOffsets = std::array<std::optional<int>, kQuadrants>;
+
+struct BiasMemory {
+  std::map<int, BiasOffsets> offsets;  ///< By layer number, for the layers that have a bias.
+  std::array<std::vector<std::int8_t>, kQuadrants> entries;
+};
+
+BiasMemory fill_bias_memory(const HardwareNetwork& hardware, Report& report);
+
+}  // namespace q7

@@ -1,0 +1,62 @@
+#include "encode/encode.h"
+
+#include "check/check.h"
+#include "core/layer.h"
+#include "encode/bias_memory.h"
+#include "encode/kernel_memory.h"
+#include "encode/layer_registers.h"
+#include "encode/sequences.h"
+
+namespace q7 {
+namespace {
+
+ProgramOutput output_of(const HardwareLayer& hw) {
+  return {hw.layer->id.label(), hw.output_layout(), hw.convolves() ? hw.weight_bits : 8};
+}
+
+void add_data_layouts(const HardwareNetwork& hardware, Program& program) {
+  const Network& network = *hardware.network;
+  program.input = hardware.input_layout();
+  program.fifo = hardware.fifo;
+  program.final_layer = output_of(hardware.layers.back());
+  for (const int number : network.outputs)
+    program.outputs.push_back(output_of(hardware.layer(number)));
+  for (const UnloadRegion& region : network.unload)
+    program.unload_regions.push_back({"a region of the unload list", layout_of(region)});
+
+  if (const auto& buffer = hardware.data_buffer)
+    for (const MemoryLanes& lanes : lanes_of(buffer->map))
+      program.cleared.push_back(
+          {program.address_of(lanes.memory, buffer->first_word),
+           std::vector<std::uint32_t>(buffer->end_word() - buffer->first_word)});
+}
+
+}  // namespace
+
+Program encode(const Network& network, const Placement& placement, const EncodeOptions& options,
+               Report& report) {
+  const HardwareNetwork hardware = lower(network, placement, report);
+  check_placement_rules(hardware, report);
+  check_stream_rules(hardware, report);
+  report.throw_if_errors();
+
+  check_dataflow(hardware, report);
+  KernelMemory kernels = fill_kernel_memory(hardware, report);
+  BiasMemory biases = fill_bias_memory(hardware, report);
+  report.throw_if_errors();
+
+  Program program{.device = network.device,
+                  .quadrants = hardware.quadrants,
+                  .init = init_sequence(hardware, options.zero_memories),
+                  .kernels = std::move(kernels.loads),
+                  .biases = std::move(biases.entries),
+                  .layers = encode_layers(hardware, kernels.ranges, biases.offsets, report),
+                  .after_layers = fifo_sequence(hardware),
+                  .start = start_sequence(hardware),
+                  .acknowledge = acknowledged_bits(hardware)};
+  report.throw_if_errors();
+  add_data_layouts(hardware, program);
+  return program;
+}
+
+}  // namespace q7

@@ -1,0 +1,243 @@
+#include "encode/kernel_memory.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/math.h"
+#include "encode/kernel_packing.h"
+
+namespace q7 {
+namespace {
+
+constexpr int kAlignment = 4;
+constexpr int kSmallBankWords = 256;
+
+/// Whether two layers can run on the same stored kernels.
+bool share_kernels(const HardwareLayer& a, const HardwareLayer& b) {
+  const auto is_linear = [](const HardwareLayer& hw) {
+    return hw.layer->conv && hw.layer->conv->op == Operator::linear;
+  };
+  return a.place.inputs == b.place.inputs && a.kind == b.kind && a.kernel == b.kernel &&
+         a.conv1d == b.conv1d && is_linear(a) == is_linear(b) && a.weight_bits == b.weight_bits &&
+         a.layer->flatten == b.layer->flatten && a.in_channels() == b.in_channels() &&
+         a.place.calcx4 == b.place.calcx4 && a.kernels == b.kernels &&
+         (a.kind == LayerKind::depthwise ||
+          (a.output_slots() == b.output_slots() && a.outputs_per_pass() == b.outputs_per_pass()));
+}
+
+/// The kernel memories of all processors.
+///
+/// With `calcx4` a layer is allocated as one range of logical words, but loaded as four quarters,
+/// one in each bank. For all other layers, logical and physical words are the same.
+class Memories {
+ public:
+  explicit Memories(const Device& device) : device_(device) {
+    for (int processor = 0; processor < kProcessors; ++processor)
+      loaded_[processor].resize(device.kernel_words_of(processor));
+  }
+
+  [[nodiscard]] bool is_allocated(int processor, int word) const {
+    return word >= 0 && word < std::ssize(allocated_[processor]) && allocated_[processor][word];
+  }
+
+  /// The highest allocated word among `count` from `first`, in the lowest processor that has one.
+  [[nodiscard]] std::optional<int> obstacle(const PackedKernels& packed, int first,
+                                            int count) const {
+    for (const PackedKernels::Processor& processor : packed.processors)
+      for (int word = first + count - 1; word >= first; --word)
+        if (is_allocated(processor.number, word)) return word;
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool can_load(const HardwareLayer& hw, const PackedKernels& packed,
+                              int first) const {
+    // Erratum: a depthwise layer cannot cross from one bank to the next.
+    if (first < 0 || (hw.kind == LayerKind::depthwise &&
+                      bank_of(first) != bank_of(first + packed.reserved_words)))
+      return false;
+    bool free = true;
+    for_each_word(hw, packed, first, [&](const PackedKernels::Processor& processor, int, int word) {
+      const std::vector<bool>& loaded = loaded_[processor.number];
+      free = free && word < std::ssize(loaded) && !loaded[word];
+    });
+    return free;
+  }
+
+  void load(const HardwareLayer& hw, const PackedKernels& packed, int first) {
+    for (const PackedKernels::Processor& processor : packed.processors) {
+      std::vector<bool>& allocated = allocated_[processor.number];
+      allocated.resize(std::max(allocated.size(), first + processor.loaded.size()));
+      for (std::size_t i = 0; i < processor.loaded.size(); ++i)
+        if (processor.loaded[i]) allocated[first + i] = true;
+    }
+    for_each_word(
+        hw, packed, first, [&](const PackedKernels::Processor& processor, int index, int word) {
+          std::vector<std::uint8_t>& bytes = bytes_[processor.number];
+          bytes.resize(
+              std::max<std::size_t>(bytes.size(), std::size_t{kKernelWordBytes} * (word + 1)));
+          std::copy_n(&processor.bytes[std::size_t{kKernelWordBytes} * index], kKernelWordBytes,
+                      &bytes[std::size_t{kKernelWordBytes} * word]);
+          loaded_[processor.number][word] = true;
+        });
+  }
+
+  [[nodiscard]] int bank_of(int word) const {
+    return word < device_.kernel_words ? round_down(word, kKernelBankWords)
+                                       : round_down(word, kSmallBankWords);
+  }
+
+  /// The longest range of words that is free in all of the layer's processors.
+  [[nodiscard]] int longest_free_range(const PackedKernels& packed) const {
+    int longest = 0;
+    for (int word = 0, length = 0; word < device_.first_processor_kernel_words; ++word) {
+      const bool free = std::ranges::all_of(packed.processors, [&](const auto& processor) {
+        return word < std::ssize(loaded_[processor.number]) && !loaded_[processor.number][word];
+      });
+      length = free ? length + 1 : 0;
+      longest = std::max(longest, length);
+    }
+    return longest;
+  }
+
+  /// One express load for each unbroken run of words.
+  [[nodiscard]] std::vector<Block> express_loads() const {
+    std::vector<Block> loads;
+    for (int processor = 0; processor < kProcessors; ++processor) {
+      const std::vector<bool>& loaded = loaded_[processor];
+      for (auto first = std::ranges::find(loaded, true); first != loaded.end();) {
+        const auto end = std::find(first, loaded.end(), false);
+        loads.push_back(express_load(processor, static_cast<int>(first - loaded.begin()),
+                                     static_cast<int>(end - first)));
+        first = std::find(end, loaded.end(), true);
+      }
+    }
+    return loads;
+  }
+
+ private:
+  /// Calls `visit(processor, index in the layer, physical word)`.
+  template <class Visit>
+  static void for_each_word(const HardwareLayer& hw, const PackedKernels& packed, int first,
+                            Visit visit) {
+    const int quarter = hw.in_passes.count * hw.out_channels() * hw.weight_bits / 8 / 4;
+    for (const PackedKernels::Processor& processor : packed.processors) {
+      for (int i = 0; i < std::ssize(processor.loaded); ++i) {
+        if (!processor.loaded[i]) continue;
+        if (!hw.place.calcx4) {
+          visit(processor, i, first + i);
+        } else if (i < 4 * quarter) {
+          visit(processor, i, kKernelBankWords * (i / quarter) + first / 4 + i % quarter);
+        }
+      }
+    }
+  }
+
+  /// The words go over the bus as one stream of bytes, each word's most significant first.
+  [[nodiscard]] Block express_load(int processor, int first, int count) const {
+    Block block{device_.registers->kernel_address(processor) + first * kWordBytes,
+                std::vector<std::uint32_t>(ceil_div(count * kKernelWordBytes, kWordBytes))};
+    for (int i = 0; i < count * kKernelWordBytes; ++i) {
+      const int word = first + i / kKernelWordBytes;
+      const std::uint32_t byte =
+          bytes_[processor][(word + 1) * kKernelWordBytes - 1 - i % kKernelWordBytes];
+      block.words[i / kWordBytes] |= byte << (24 - 8 * (i % kWordBytes));
+    }
+    return block;
+  }
+
+  const Device& device_;
+  std::array<std::vector<bool>, kProcessors> allocated_;  ///< By logical word.
+  std::array<std::vector<bool>, kProcessors> loaded_;     ///< By physical word.
+  std::array<std::vector<std::uint8_t>, kProcessors> bytes_;
+};
+
+/// The first processor of each quadrant may have more words than the others. A layer that uses
+/// only those goes to the top, where it is in nobody's way.
+std::optional<int> top_fit(const Memories& memories, const HardwareLayer& hw,
+                           const PackedKernels& packed, const Device& device) {
+  const int size = device.first_processor_kernel_words;
+  const int length = packed.reserved_words;
+  const auto has_more = [&](const auto& processor) {
+    return device.kernel_words_of(processor.number) > device.kernel_words;
+  };
+  if (!std::ranges::all_of(packed.processors, has_more)) return std::nullopt;
+  int top = size - 1;
+  while (memories.is_allocated(packed.processors.front().number, top)) top -= kAlignment;
+  while (top >= length) {
+    if (hw.kind == LayerKind::depthwise &&
+        memories.bank_of(top - 1) != memories.bank_of(top - length))
+      top = memories.bank_of(top);
+    const std::optional<int> obstacle = memories.obstacle(packed, top - length + 1, length);
+    if (!obstacle) break;
+    top = round_down(*obstacle - 1, kAlignment);
+    if (top + length > size) return std::nullopt;
+  }
+  for (int first = round_down(top - length + 1, kAlignment); first >= 0; first -= kAlignment)
+    if (memories.can_load(hw, packed, first)) return first;
+  return std::nullopt;
+}
+
+std::optional<int> first_fit(const Memories& memories, const HardwareLayer& hw,
+                             const PackedKernels& packed, const Device& device, int scale) {
+  for (int first = 0; first < device.first_processor_kernel_words;) {
+    const std::optional<int> obstacle = memories.obstacle(packed, first, packed.reserved_words);
+    if (!obstacle && memories.can_load(hw, packed, first * scale)) return first * scale;
+    first = round_up(obstacle.value_or(first) + 1, kAlignment);
+  }
+  return std::nullopt;
+}
+
+std::optional<int> find_room(const Memories& memories, const HardwareNetwork& hardware,
+                             const HardwareLayer& hw, const PackedKernels& packed) {
+  // A logical address is a quarter as far into each bank, so it must grow to clear plain layers.
+  const bool follows_plain_layer = &hw != &hardware.layers.front() && !std::prev(&hw)->place.calcx4;
+  if (hw.place.calcx4 && follows_plain_layer)
+    return first_fit(memories, hw, packed, hardware.device(), 4);
+  const std::optional<int> top = top_fit(memories, hw, packed, hardware.device());
+  return top ? top : first_fit(memories, hw, packed, hardware.device(), 1);
+}
+
+}  // namespace
+
+KernelMemory fill_kernel_memory(const HardwareNetwork& hardware, Report& report) {
+  std::vector<const HardwareLayer*> layers = hardware.in_number_order();
+  std::erase_if(layers, [](const HardwareLayer* hw) { return !hw->stores_kernels(); });
+  // Layers that need the same words in all processors go first, before the memory is ragged.
+  std::ranges::stable_partition(
+      layers, [](const HardwareLayer* hw) { return hw->place.inputs.count() == kProcessors; });
+
+  Memories memories(hardware.device());
+  KernelMemory result;
+  for (auto next = layers.begin(); next != layers.end(); ++next) {
+    const HardwareLayer& hw = **next;
+    const auto twin = std::find_if(layers.begin(), next, [&](const HardwareLayer* earlier) {
+      return share_kernels(*earlier, hw);
+    });
+    if (twin != next) {
+      result.ranges[hw.layer->id.number] = result.ranges.at((*twin)->layer->id.number);
+      continue;
+    }
+    const PackedKernels packed = pack_kernels(hw);
+    const std::optional<int> first = find_room(memories, hardware, hw, packed);
+    if (!first) {
+      LayerReport(hw.layer->id, report)
+          .error("processors",
+                 "its weights need {} words of weight memory in each of its processors, but the "
+                 "longest range left in them is {}, of {}",
+                 packed.reserved_words, memories.longest_free_range(packed),
+                 hardware.device().kernel_words)
+          .help(
+              "spread narrow layers over other processors; or use fewer channels, narrower "
+              "weights{}",
+              hardware.device().kernel_words < kMax78002.kernel_words ? ", or `--device max78002`"
+                                                                      : "");
+      return result;
+    }
+    memories.load(hw, packed, *first);
+    result.ranges[hw.layer->id.number] = {*first, packed.count};
+  }
+  result.loads = memories.express_loads();
+  return result;
+}
+
+}  // namespace q7

@@ -1,0 +1,26 @@
+// One layer's kernels as the bytes of each of its processors.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "lower/hardware_layer.h"
+
+namespace q7 {
+
+struct PackedKernels {
+  struct Processor {
+    int number = 0;
+    std::vector<std::uint8_t> bytes;  ///< Nine to a word, least significant first.
+    std::vector<bool> loaded;         ///< By word. The others stay free for other layers.
+  };
+
+  std::vector<Processor> processors;
+  int count = 0;           ///< Kernels that each processor runs through, dummy ones included.
+  int reserved_words = 0;  ///< What must be free in each processor.
+};
+
+/// Puts each weight where the kernel pointer will fetch it.
+PackedKernels pack_kernels(const HardwareLayer& hw);
+
+}  // namespace q7

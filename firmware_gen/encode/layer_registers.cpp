@@ -1,0 +1,358 @@
+#include "encode/layer_registers.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/layer.h"
+#include "core/math.h"
+#include "encode/register_file.h"
+#include "lower/streaming.h"
+
+namespace q7 {
+namespace {
+
+/// One axis of the frame that a layer scans.
+struct Axis {
+  int size;
+  int pad;
+  int window;
+  int stride;
+  int dilation;
+
+  [[nodiscard]] int last_window() const { return round_down(size - window - dilation + 1, stride); }
+};
+
+int width_code(int weight_bits) {
+  if (weight_bits == 4) return 3;
+  return weight_bits % 8;
+}
+
+int function_code(Elementwise operation) {
+  switch (operation) {
+    case Elementwise::sub:
+      return 0;
+    case Elementwise::add:
+      return 1;
+    case Elementwise::bit_or:
+      return 2;
+    case Elementwise::bit_xor:
+      break;
+  }
+  return 3;
+}
+
+/// One function for each group of registers.
+class LayerEncoder {
+ public:
+  LayerEncoder(const HardwareNetwork& hardware, const HardwareLayer& hw, KernelRange kernels,
+               const BiasOffsets& bias, int quadrant)
+      : hardware_(hardware),
+        hw_(hw),
+        layer_(*hw.layer),
+        kernels_(kernels),
+        bias_(bias),
+        quadrant_(quadrant),
+        f_(hardware.device().registers->fields),
+        memory_step_(hardware.device().registers->pointer_memory_step) {}
+
+  RegisterFile layer() && {
+    successor();
+    geometry();
+    pointers();
+    control();
+    counts();
+    mode();
+    kernel_range();
+    line_buffer();
+    output_stage();
+    enables();
+    stream();
+    return std::move(registers_);
+  }
+
+  /// Copies one pixel, which clears the averaging logic.
+  RegisterFile reset_layer() && {
+    for (const Field& field :
+         {f_.rows.remainder, f_.columns.remainder, f_.window_step, f_.kernel_length, f_.processors})
+      set(field, 1);
+    for (const Field& field :
+         {f_.always_set, f_.max_pool, f_.global_writes, f_.slotted, f_.plain_copy})
+      flag(field);
+    shared_pointers();
+    return std::move(registers_);
+  }
+
+ private:
+  void set(const Field& field, std::int64_t value) { registers_.set(field, value); }
+  void flag(const Field& field, bool on = true) { registers_.flag(field, on); }
+
+  [[nodiscard]] bool is_depthwise() const { return hw_.kind == LayerKind::depthwise; }
+  [[nodiscard]] int last_flatten_pass() const {
+    return layer_.flatten ? hw_.in_passes.count * hw_.flattened_pixels() - 1 : 0;
+  }
+
+  /// Layers that sum nothing across processors put their results out one after another.
+  [[nodiscard]] int time_slots() const {
+    const int processors = hw_.busiest_quadrant();
+    if (!hw_.convolves()) return ceil_div(processors, kLanes);
+    if (!is_depthwise()) return 1;
+    return (hw_.broadcasts() ? std::min(processors, kLanes) : processors) * hw_.words_per_result();
+  }
+
+  void successor() {
+    if (!f_.jump.exists()) return;
+    if (&hw_ == &hardware_.layers.back()) {
+      flag(f_.stop, layer_.id.number + 1 != std::ssize(hardware_.network->layers));
+      return;
+    }
+    const HardwareLayer& next = *std::next(&hw_);
+    if (next.layer->id.number == layer_.id.number + 1) return;
+    flag(f_.jump);
+    set(f_.next_layer, next.index - (next.needs_reset_layer ? 1 : 0));
+  }
+
+  void geometry() {
+    Extent frame = hw_.transposed || layer_.flatten ? hw_.scanned() : hw_.in;
+    if (hw_.row_folded) frame.rows *= hw_.in_passes.count;
+    const Pool& pool = hw_.pool;
+    const int stride = hw_.transposed ? 1 : pool.stride.rows;
+    const Axis rows{frame.rows, hw_.pad.rows, pool.window.rows, stride, pool.dilation.rows};
+    const Axis columns{frame.columns, hw_.pad.columns, pool.window.columns, stride,
+                       pool.dilation.columns};
+    axis(f_.rows, rows);
+    axis(f_.columns, columns);
+    set(f_.stride, stride - 1);
+    if (hardware_.device().scan_style != ScanStyle::address_steps) return;
+
+    const std::int64_t pixel_words =
+        std::int64_t{hw_.place.read_gap + 1} * hw_.operands() * hw_.in_passes.count;
+    const int rest_of_row = columns.size - columns.last_window();
+    set(f_.rows.remainder, (rest_of_row + (stride - 1) * columns.size) * pixel_words);
+    set(f_.columns.remainder, rest_of_row);
+    set(f_.window_step, stride * pixel_words);
+  }
+
+  void axis(const AxisFields& fields, const Axis& axis) {
+    if (hardware_.device().scan_style == ScanStyle::padded_size) {
+      set(fields.last, axis.size + 2 * axis.pad - 1);
+      set(fields.pad, axis.pad);
+    } else {
+      set(fields.last, axis.last_window());
+      flag(fields.padded, axis.pad > 0);
+      set(fields.pad, std::max(axis.pad - 1, 0));
+    }
+    set(fields.pool_reach, std::int64_t{axis.window - 1} * axis.dilation);
+    set(fields.pool_dilation, axis.dilation - 1);
+  }
+
+  [[nodiscard]] int slot_step() const {
+    if (!hw_.convolves()) {
+      const bool several_slots = hw_.place.inputs.count() > kLanes;
+      return several_slots ? memory_step_ : memory_step_ / 4;
+    }
+    if (!is_depthwise()) return hw_.is_pointwise() ? 1 : 0;
+    return hw_.broadcasts() || hw_.conv1d || hw_.transposed ? 0 : memory_step_;
+  }
+
+  void shared_pointers() {
+    if (const int memory = hw_.write_memory(quadrant_); memory >= 0)
+      set(f_.write_pointer, hw_.written_layout().first_word + std::int64_t{memory} * memory_step_);
+    set(f_.slot_step, slot_step());
+    set(f_.read_pointer, hw_.place.in_offset / kWordBytes);
+  }
+
+  void pointers() {
+    shared_pointers();
+    if (hw_.convolves()) set(f_.memory_step, memory_step_);
+    if (hw_.out_passes.count > 1) set(f_.pass_step, hw_.output_layout().pass_words);
+  }
+
+  /// The quadrants whose partial sums the master adds to its own. A bias is such a sum too.
+  [[nodiscard]] int summed_quadrants() const {
+    if (quadrant_ != 0 || hw_.kind != LayerKind::convolution) return 0;
+    int mask = 0;
+    for (int quadrant = 1; quadrant < kQuadrants; ++quadrant)
+      if (!hw_.place.inputs.in_quadrant(quadrant).empty() || bias_.at(quadrant))
+        mask |= 1 << (quadrant - 1);
+    return mask;
+  }
+
+  void control() {
+    flag(f_.always_set);
+    flag(f_.chw, hw_.place.chw);
+    flag(f_.pooled, layer_.has_pool_window());
+    flag(f_.max_pool, hw_.pool.kind == PoolKind::max);
+    flag(f_.relu, layer_.conv && layer_.conv->activation == Activation::relu);
+    flag(f_.global_writes);
+    set(f_.summed_quadrants, summed_quadrants());
+    flag(f_.wide, layer_.wide());
+    if (f_.kernel_rows.exists()) {
+      set(f_.kernel_columns, hw_.kernel.columns - 1);
+      set(f_.kernel_rows, hw_.kernel.rows - 1);
+    }
+    flag(f_.readahead, hw_.place.readahead);
+    if (hw_.place.readahead)
+      set(f_.readahead_passes, (hw_.in_passes.count - 1) / (hw_.place.tcalc ? 4 : 1));
+    flag(f_.broadcast, hw_.broadcasts());
+    flag(f_.bypass, layer_.bypass);
+  }
+
+  void counts() {
+    if (layer_.flatten) {
+      set(f_.passes, last_flatten_pass() % 16);
+      set(f_.flatten_passes, last_flatten_pass() / 16);
+      flag(f_.long_flatten, last_flatten_pass() >= 16);
+    } else if (!hw_.row_folded) {
+      set(f_.passes, hw_.in_passes.count - 1);
+    }
+    const int passes_per_pixel = hw_.convolves() ? hw_.out_passes.count : 1;
+    set(f_.write_increment, passes_per_pixel * (hw_.place.write_gap + 1) - 1);
+    set(f_.pass_width, std::int64_t{hw_.outputs_per_pass() - 1} * hw_.weight_bits);
+  }
+
+  void mode() {
+    set(f_.slots, time_slots() - 1);
+    const bool single_value = hw_.is_pointwise() || (!hw_.convolves() && hw_.operands() == 1);
+    if (hw_.conv1d || single_value) set(f_.kernel_length, hw_.kernel.rows);
+    flag(f_.conv1d, hw_.conv1d);
+    if (hw_.operands() == 1) return;
+    flag(f_.elementwise);
+    set(f_.function, function_code(layer_.elementwise));
+    flag(f_.pool_first, layer_.has_pool_window() && layer_.pool_first);
+    flag(f_.elementwise_conv, hw_.convolves());
+    set(f_.operands, hw_.operands() - 1);
+  }
+
+  /// The kernel pointer counts in eighths of an 8-bit kernel.
+  void kernel_range() {
+    if (!hw_.convolves()) {
+      passthrough_range();
+      return;
+    }
+    const int first_byte = kernels_.first_word * kKernelWordBytes;
+    int kernel = first_byte / hw_.kernel.area();
+    if (hw_.place.calcx4) kernel = kKernelBankWords * (kernel % 4) + kernel / 4;
+    const std::int64_t first = std::int64_t{8} * kernel;
+    int length = kernels_.count * hw_.weight_bits;
+    if (hw_.place.calcx4 && layer_.id.number == 0) length = ceil_div(length, 4);
+    set(f_.first_kernel, first);
+    set(f_.last_kernel, first + length - hw_.weight_bits);
+    set(f_.kernel_phase, first_byte % hw_.kernel.area());
+    if (f_.last_output.exists()) set(f_.last_output, last_output());
+  }
+
+  [[nodiscard]] int last_output() const {
+    if (layer_.bypass) return hw_.out_channels() - 1;
+    if (is_depthwise()) return time_slots() * hw_.in_passes.count - 1;
+    return (kernels_.count - 1) / (hw_.place.calcx4 ? 4 : 1);
+  }
+
+  void passthrough_range() {
+    const int passes = hw_.row_folded ? 0 : 8 * (hw_.out_passes.count - 1);
+    if (f_.last_output.exists()) {
+      set(f_.first_kernel, passes);
+      set(f_.last_output, time_slots() - 1);
+    } else {
+      set(f_.last_kernel, passes);
+    }
+  }
+
+  void line_buffer() {
+    const bool later_stream = hw_.place.streaming && layer_.id.number > 0;
+    if (!hw_.conv1d && (!hw_.is_pointwise() || later_stream)) {
+      set(f_.line_start, hw_.stream.line_buffer_start);
+      set(f_.line_end, hw_.stream.line_buffer_start + hw_.line_length() - 1);
+    } else if (last_flatten_pass() >= 16) {
+      set(f_.line_start, last_flatten_pass());
+      set(f_.line_end, 2 * last_flatten_pass() + 1);
+    }
+  }
+
+  void output_stage() {
+    if (const std::optional<int> offset = bias_.at(quadrant_)) {
+      flag(f_.bias);
+      set(f_.bias_offset, *offset);
+    }
+    const int shift = layer_.conv ? layer_.parameters->total_shift() : 0;
+    set(f_.shift, std::abs(shift));
+    flag(f_.shift_right, shift < 0);
+    set(f_.weight_width, width_code(hw_.weight_bits));
+    flag(f_.slotted, hw_.kind != LayerKind::convolution);
+    flag(f_.plain_copy, !hw_.convolves() && hw_.operands() == 1);
+    flag(f_.abs, layer_.conv && layer_.conv->activation == Activation::abs);
+    flag(f_.upsample, hw_.transposed);
+    flag(f_.calcx4, hw_.place.calcx4);
+    flag(f_.depthwise, is_depthwise());
+    flag(f_.tcalc, hw_.place.tcalc);
+  }
+
+  void enables() {
+    const auto processors = static_cast<std::int64_t>(hw_.place.inputs.in_quadrant(quadrant_).bits);
+    set(f_.processors, processors);
+    if (hw_.stores_kernels()) set(f_.kernel_memories, processors);
+  }
+
+  void stream() {
+    set(f_.stream_start, hw_.stream.start);
+    set(f_.earlier_passes, hw_.stream.earlier_passes);
+    set(f_.pixel_delta, hw_.stream.per_pixel);
+    set(f_.row_delta, hw_.stream.per_row);
+    set(f_.ring, hw_.stream.ring);
+    if (hardware_.fifo && layer_.id.number == 0) set(f_.frame, frame_words(hw_));
+  }
+
+  const HardwareNetwork& hardware_;
+  const HardwareLayer& hw_;
+  const Layer& layer_;
+  KernelRange kernels_;
+  const BiasOffsets& bias_;
+  int quadrant_;
+  const LayerFields& f_;
+  int memory_step_;
+  RegisterFile registers_;
+};
+
+void report_overflow(const HardwareLayer& hw, const RegisterFile::Overflow& overflow,
+                     Report& report) {
+  const bool paces_stream = overflow.field.reg >= LayerRegister::stream_start;
+  LayerReport(hw.layer->id, report)
+      .error(paces_stream ? "streaming" : "operation",
+             "it needs {} in the register field {}.{}, which holds 0 to {}", overflow.value,
+             to_string(overflow.field.reg), overflow.field.name, overflow.field.max())
+      .help("use a smaller input, less pooling or fewer channels{}",
+            paces_stream ? ", or stream other layers" : "");
+}
+
+}  // namespace
+
+std::vector<LayerProgram> encode_layers(const HardwareNetwork& hardware,
+                                        const std::map<int, KernelRange>& kernels,
+                                        const std::map<int, BiasOffsets>& biases, Report& report) {
+  std::vector<LayerProgram> programs;
+  for (const HardwareLayer* hw : hardware.in_number_order()) {
+    const int number = hw->layer->id.number;
+    const KernelRange bypassed{.count = hw->kind == LayerKind::depthwise ? 1 : hw->out_channels()};
+    const KernelRange range = hw->stores_kernels() ? kernels.at(number) : bypassed;
+    const BiasOffsets bias = biases.contains(number) ? biases.at(number) : BiasOffsets{};
+    if (hw->needs_reset_layer) {
+      programs.push_back(
+          {hw->index - 1,
+           fmt::format("Before layer {}: copies one pixel, to clear the averaging logic", number)});
+      LayerEncoder(hardware, *hw, range, bias, 0)
+          .reset_layer()
+          .merge_into(programs.back().writes, 0);
+    }
+    programs.push_back({hw->index, describe(*hw->layer)});
+    for (const int quadrant : hardware.quadrants) {
+      const RegisterFile registers = LayerEncoder(hardware, *hw, range, bias, quadrant).layer();
+      if (const auto& overflow = registers.overflow()) {
+        report_overflow(*hw, *overflow, report);
+        break;
+      }
+      registers.merge_into(programs.back().writes, quadrant);
+    }
+  }
+  return programs;
+}
+
+}  // namespace q7

@@ -1,0 +1,95 @@
+// Everything that firmware does to the accelerator. The C project and the bus trace are two
+// printings of it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/registers.h"
+#include "lower/data_layout.h"
+
+namespace q7 {
+
+struct BusStep {
+  enum class Action {
+    write,
+    poll  ///< Wait until all the bits of `value` are set.
+  };
+
+  std::uint32_t address = 0;
+  std::uint32_t value = 0;
+  std::string note;
+  Action action = Action::write;
+};
+
+/// Consecutive words.
+struct Block {
+  std::uint32_t address = 0;
+  std::vector<std::uint32_t> words;
+};
+
+struct RegisterWrite {
+  LayerRegister reg = LayerRegister::next;
+  unsigned quadrants = 0;  ///< Bit q: quadrant q gets this value.
+  std::uint32_t value = 0;
+  std::string fields;  ///< The value, decoded for a reader.
+};
+
+/// Registers that are 0 are left out: a reset has cleared them.
+struct LayerProgram {
+  int index = 0;
+  std::string title;
+  std::vector<RegisterWrite> writes;
+};
+
+struct ProgramOutput {
+  std::string title;
+  DataLayout layout;
+  int weight_bits = 8;  ///< Of the layer that makes it: this sets a wide output's scale.
+};
+
+struct Program {
+  const Device* device = nullptr;
+  std::vector<int> quadrants;
+
+  std::vector<BusStep> init;
+  std::vector<Block> cleared;  ///< The data buffer, zeroed at the end of `init`.
+  /// Express loads. Each starts with a byte write of 1 to `address | 1`, which sets the position.
+  std::vector<Block> kernels;
+  std::array<std::vector<std::int8_t>, kQuadrants> biases;
+  std::vector<LayerProgram> layers;
+  std::vector<BusStep> after_layers;
+  std::vector<BusStep> start;     ///< The last write starts the inference.
+  std::uint32_t acknowledge = 0;  ///< The CTRL bits that the interrupt handler clears.
+
+  DataLayout input;
+  bool fifo = false;
+  std::vector<ProgramOutput> outputs;
+  std::vector<ProgramOutput> unload_regions;
+  ProgramOutput final_layer;
+
+  /// What the unload function copies: the outputs, unless the description lists regions.
+  [[nodiscard]] const std::vector<ProgramOutput>& unloaded() const {
+    return unload_regions.empty() ? outputs : unload_regions;
+  }
+  /// The address that the `port`-th memory or FIFO of the input is written at.
+  [[nodiscard]] std::uint32_t input_address(int port) const;
+  [[nodiscard]] std::uint32_t address_of(int memory, std::int64_t word) const;
+};
+
+/// Each word passes if it equals the memory's under the mask.
+struct Expectation {
+  std::uint32_t mask = 0;
+  Block block;
+};
+
+/// One inference whose result is known.
+struct KnownAnswer {
+  std::vector<Block> input;  ///< One for each data memory or FIFO.
+  std::vector<Expectation> expected;
+};
+
+}  // namespace q7

@@ -1,0 +1,107 @@
+// A placed layer as the accelerator runs it. Dilation, transposition, flattening and some errata
+// have no switch in the hardware; they are rewritten here into what it does have.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "lower/data_layout.h"
+#include "network/network.h"
+#include "place/placement.h"
+
+namespace q7 {
+
+enum class LayerKind { passthrough, convolution, depthwise };
+
+/// What paces a streaming layer. Amounts of input are in words.
+struct StreamSettings {
+  int start = 0;  ///< Needed before the layer first runs.
+  int per_pixel = 0;
+  int per_row = 0;
+  int ring = 0;
+  int earlier_passes = 0;
+  int line_buffer_start = 0;
+};
+
+struct HardwareLayer {
+  const Layer* layer = nullptr;
+  LayerPlacement place;
+  int index = 0;  ///< Among the hardware's layers.
+  /// Erratum: an average pool right after an element-wise layer needs a one-pixel passthrough
+  /// before it, which takes the index before this one.
+  bool needs_reset_layer = false;
+
+  LayerKind kind = LayerKind::passthrough;
+  Passes in_passes;
+  Passes out_passes;
+  Extent in;
+  Extent pooled;
+  Extent kernel;
+  Extent pad{0, 0};
+  Pool pool;
+  bool conv1d = false;
+  bool transposed = false;
+  bool folded = false;      ///< A long dilation, run as a 3x3 convolution over rows of samples.
+  bool row_folded = false;  ///< Erratum: the passes are run as further rows.
+  int wasted_pixels = 0;    ///< Written in front of the real output.
+  int weight_bits = 0;      ///< 0 for a passthrough that names no width.
+  /// [output][input][tap], with one input if depthwise, and the pixels as taps if flattened.
+  std::vector<std::int8_t> kernels;
+  StreamSettings stream;
+
+  [[nodiscard]] bool convolves() const { return kind != LayerKind::passthrough; }
+  [[nodiscard]] bool stores_kernels() const { return convolves() && !layer->bypass; }
+  [[nodiscard]] bool is_pointwise() const { return convolves() && !conv1d && kernel.area() == 1; }
+  /// The four data memories of a quadrant are written in parallel.
+  [[nodiscard]] bool broadcasts() const {
+    return kind == LayerKind::depthwise && place.inputs == place.outputs;
+  }
+  [[nodiscard]] int operands() const { return layer->input.operands; }
+  [[nodiscard]] int in_channels() const { return layer->input.shape.channels; }
+  [[nodiscard]] int out_channels() const { return layer->output.channels; }
+  [[nodiscard]] int words_per_result() const { return layer->wide() ? kLanes : 1; }
+  /// A flatten layer takes its pixels as further passes over a single one.
+  [[nodiscard]] int flattened_pixels() const { return layer->flatten ? pooled.area() : 1; }
+  /// After pooling and upsampling, without padding.
+  [[nodiscard]] Extent scanned() const;
+  /// Output pixels in a row: what the line buffer holds.
+  [[nodiscard]] int line_length() const;
+  /// The most input processors in any quadrant.
+  [[nodiscard]] int busiest_quadrant() const;
+
+  /// A convolution fills whole data memories from lane 0 of the first, holes included.
+  [[nodiscard]] int outputs_per_pass() const;
+  /// Each output channel's position among the outputs that a convolution computes.
+  [[nodiscard]] std::vector<int> output_slots() const;
+  /// The data memory in a quadrant's write pointer; negative if the whole pointer is left 0.
+  [[nodiscard]] int write_memory(int quadrant) const;
+  /// The data memories that the layer writes to.
+  [[nodiscard]] std::vector<MemoryLanes> written_memories() const;
+
+  [[nodiscard]] DataLayout input_layout() const;
+  [[nodiscard]] DataLayout output_layout() const;
+  /// The output with the pixels that a folded layer writes before and after it.
+  [[nodiscard]] DataLayout written_layout() const;
+};
+
+struct HardwareNetwork {
+  const Network* network = nullptr;
+  std::vector<HardwareLayer> layers;  ///< Those that run, in the order they do.
+  std::optional<DataLayout> data_buffer;
+  bool fifo = false;
+  /// Only these are powered. Each is programmed for every layer, even one in which it idles.
+  std::vector<int> quadrants;
+
+  [[nodiscard]] const Device& device() const { return *network->device; }
+  [[nodiscard]] const HardwareLayer& layer(int number) const;
+  [[nodiscard]] std::vector<const HardwareLayer*> in_number_order() const;
+  [[nodiscard]] bool streams() const { return layers.front().place.streaming; }
+  /// Where the network's input is loaded: so that the first layer finds its operands.
+  [[nodiscard]] DataLayout input_layout() const;
+};
+
+/// The result refers to `network`. Throws Error if a processor map has the wrong size, since
+/// nothing can be laid out then.
+HardwareNetwork lower(const Network& network, const Placement& placement, Report& report);
+
+}  // namespace q7

@@ -1,0 +1,70 @@
+#include "place/by_hand.h"
+
+namespace q7 {
+namespace {
+
+void require_processors(const Network& network, Report& report) {
+  std::vector<int> unplaced;
+  for (const int number : network.order)
+    if (!network.layers[number].placement.processors) unplaced.push_back(number);
+  if (!unplaced.empty()) {
+    const Layer& layer = network.layers[unplaced.front()];
+    const int needed = passes_for(layer.input.shape.channels).processors;
+    const std::string others =
+        unplaced.size() > 1 ? ", like " + counted(std::ssize(unplaced) - 1, "more layer") : "";
+    LayerReport(layer.id, report)
+        .error("processors", "it has no `processors`{}; firmware needs a placement", others)
+        .help("give every layer `processors` and `out_offset`; this one needs {}, such as {:#018x}",
+              counted(needed, "processor"), ProcessorMap::lowest_of(needed).bits);
+  }
+  if (const auto& buffer = network.data_buffer; buffer && !(buffer->processors && buffer->offset))
+    report.error(buffer->where.start, "the data buffer is not placed")
+        .help("give it `processors` and `offset`");
+  report.throw_if_errors();
+}
+
+ProcessorMap output_processors(const Network& network, const Layer& layer, const Layer* next) {
+  if (next == nullptr && network.output_map) return *network.output_map;
+  if (layer.placement.output_processors) return *layer.placement.output_processors;
+  if (next != nullptr) return next->placement.processors.value_or(ProcessorMap{});
+  return ProcessorMap::lowest_of(passes_for(layer.output.channels).processors);
+}
+
+}  // namespace
+
+Placement placement_by_hand(const Network& network, bool fifo, Report& report) {
+  require_processors(network, report);
+  Placement placement{.layers = std::vector<LayerPlacement>(network.layers.size()),
+                      .fifo = fifo || network.layers[0].placement.streaming};
+  if (const auto& buffer = network.data_buffer; buffer && buffer->processors && buffer->offset)
+    placement.data_buffer = {*buffer->processors, *buffer->offset};
+
+  int previous_out_offset = 0;
+  for (std::size_t i = 0; i < network.order.size(); ++i) {
+    const Layer& layer = network.layers[network.order[i]];
+    const Layer* next =
+        i + 1 < network.order.size() ? &network.layers[network.order[i + 1]] : nullptr;
+    const PlacementKeys& keys = layer.placement;
+    if (!keys.out_offset)
+      LayerReport(layer.id, report)
+          .warning("out_offset", "it has no `out_offset`, so it writes at 0")
+          .help("write `out_offset: 0` if that is meant");
+    placement.layers[layer.id.number] = {
+        .inputs = keys.processors.value_or(ProcessorMap{}),
+        .outputs = output_processors(network, layer, next),
+        .in_offset = keys.in_offset.value_or(previous_out_offset),
+        .out_offset = keys.out_offset.value_or(0),
+        .read_gap = keys.read_gap,
+        .write_gap = keys.write_gap,
+        .chw = keys.chw,
+        .streaming = keys.streaming,
+        .calcx4 = keys.calcx4,
+        .readahead = keys.readahead,
+        .tcalc = keys.tcalc.value_or(keys.readahead && layer.input.shape.channels > kProcessors),
+        .bias_quadrants = keys.bias_quadrants};
+    previous_out_offset = keys.out_offset.value_or(0);
+  }
+  return placement;
+}
+
+}  // namespace q7
