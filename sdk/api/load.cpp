@@ -1,0 +1,119 @@
+#include "api/load.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/text.h"
+#include "fast/fast_engine.h"
+#include "formats/checkpoint/checkpoint_file.h"
+#include "formats/description/description_file.h"
+#include "network/resolve.h"
+#include "reference/reference_engine.h"
+
+namespace q7 {
+namespace {
+
+/// Runs a step whose refusal must not keep the later ones from being checked.
+template <class Step>
+void attempt(Report& report, const Step& step) {
+  try {
+    step();
+  } catch (const Error& error) {
+    report.add(error);
+  }
+}
+
+void drop_biases(const std::vector<int>& numbers, Description& description, Report& report) {
+  for (const int number : numbers) {
+    if (number < std::ssize(description.layers)) {
+      description.layers[number].ignore_bias = true;
+    } else {
+      report
+          .error({}, "`--no-bias` names layer {}, but the network has {}", number,
+                 counted(std::ssize(description.layers), "layer"))
+          .help("layers are numbered from 0");
+    }
+  }
+}
+
+Checkpoint checkpoint_for(const LoadRequest& request, const Description& description) {
+  if (!request.weights.empty()) return read_checkpoint(request.weights);
+  if (std::ranges::any_of(description.layers, &LayerDescription::binds_weights))
+    refuse({}, "the network needs weights", "name its checkpoint with `--weights FILE`");
+  return {};
+}
+
+/// The widths are stated, so that the converted weights are never taken for 1-bit ones.
+Checkpoint convert_in_memory(const Checkpoint& checkpoint, const ConvertOptions& options,
+                             Description& description, FloatParameters& parameters,
+                             Report& report) {
+  Conversion conversion = convert(description, checkpoint, options, report);
+  for (const ConvertedLayer& layer : conversion.layers)
+    description.layers[layer.number].quantization = WeightFormat{layer.weight_bits};
+  parameters = std::move(conversion.parameters);
+  return std::move(conversion.checkpoint);
+}
+
+std::string vendor_sample_for(const Description& description) {
+  const std::string path = fmt::format("tests/sample_{}.npy", lower_case(description.dataset));
+  std::error_code ignored;
+  return description.dataset.find('/') == std::string::npos &&
+                 std::filesystem::exists(path, ignored)
+             ? path
+             : "";
+}
+
+Shape open_input(const LoadRequest& request, const Description& description,
+                 std::unique_ptr<Samples>& samples) {
+  std::string path = request.input;
+  if (path.empty() && request.input_shape) return folded_shape(*request.input_shape, request.fold);
+  if (path.empty() && request.find_sample) path = vendor_sample_for(description);
+  if (path.empty())
+    refuse({}, "the size of the input is not known",
+           "give a sample with `--input FILE`, or its size with `--input-shape CxHxW`");
+  samples =
+      std::make_unique<Samples>(path, SampleOptions{request.input_shape, request.fold,
+                                                    description.layers[0].op == Operator::conv1d});
+  return samples->shape();
+}
+
+}  // namespace
+
+LoadedNetwork load_network(const LoadRequest& request, Report& report) {
+  Description description = read_description(request.description, *request.device, report);
+  drop_biases(request.layers_without_bias, description, report);
+
+  LoadedNetwork loaded;
+  ResolveOptions options{.device = request.device, .avg_pool_rounding = request.avg_pool_rounding};
+  Binding binding(description.layers.size());
+  attempt(report, [&] {
+    Checkpoint checkpoint = checkpoint_for(request, description);
+    options.avg_pool_rounding = options.avg_pool_rounding || checkpoint.avg_pool_rounding;
+    if (request.convert_floats && holds_floats(description, checkpoint))
+      checkpoint = convert_in_memory(checkpoint, *request.convert_floats, description,
+                                     loaded.float_parameters, report);
+    binding = bind_weights(description, checkpoint, *request.device, report);
+  });
+  attempt(report, [&] { options.input = open_input(request, description, loaded.samples); });
+  loaded.network = resolve(description, binding, options, report);
+  return loaded;
+}
+
+std::unique_ptr<Engine> LoadedNetwork::make_engine(EngineKind kind) const {
+  if (kind == EngineKind::fast) return make_fast_engine(network);
+  if (kind == EngineKind::reference) return make_reference_engine(network);
+  return std::make_unique<FakeQuantEngine>(network, float_parameters);
+}
+
+std::string_view to_string(EngineKind kind) {
+  if (kind == EngineKind::fast) return "fast";
+  return kind == EngineKind::reference ? "reference" : "fake-quant";
+}
+
+EngineKind find_engine(std::string_view name) {
+  for (const EngineKind kind : kEngineKinds)
+    if (to_string(kind) == lower_case(name)) return kind;
+  refuse({}, fmt::format("there is no engine `{}`", name), "use fast, reference or fake-quant");
+}
+
+}  // namespace q7

@@ -1,0 +1,58 @@
+// From files to a resolved network, with every fault of all of them in one report.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "convert/convert.h"
+#include "formats/arrays/samples.h"
+#include "network/network.h"
+#include "q7/model.h"
+
+namespace q7 {
+
+struct LoadRequest {
+  std::string description;
+  std::string weights;  ///< May be empty if no layer takes any.
+  std::string input;    ///< May be empty if `input_shape` is given.
+  std::optional<Shape> input_shape;
+  int fold = 1;
+  /// Without an input or its shape, look where the vendor's tool keeps the dataset's sample.
+  bool find_sample = false;
+
+  const Device* device = &kMax78000;
+  bool avg_pool_rounding = false;
+  std::vector<int> layers_without_bias;
+  /// How to convert a float checkpoint. Without this, one is refused.
+  std::optional<ConvertOptions> convert_floats;
+
+  /// Those that must not be overwritten.
+  [[nodiscard]] std::vector<std::string> files() const { return {description, weights, input}; }
+};
+
+/// Engines refer to this, so it must stay where it is while they live.
+struct LoadedNetwork {
+  Network network;
+  FloatParameters float_parameters;  ///< Empty unless the checkpoint was converted.
+  std::unique_ptr<Samples> samples;  ///< Null if there is no input file.
+
+  [[nodiscard]] std::unique_ptr<Engine> make_engine(EngineKind kind) const;
+};
+
+/// Throws Error with everything in `report` if anything is refused.
+LoadedNetwork load_network(const LoadRequest& request, Report& report);
+
+/// What a layer's values are called in an `.npz` file.
+inline std::string array_name(int layer) { return "layer_" + std::to_string(layer); }
+
+std::string_view to_string(EngineKind kind);
+/// By the name that `to_string` gives. Throws Error.
+EngineKind find_engine(std::string_view name);
+
+constexpr std::array<EngineKind, 3> kEngineKinds{EngineKind::reference, EngineKind::fast,
+                                                 EngineKind::fake_quant};
+
+}  // namespace q7

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "cli/arguments.h"
+#include "core/report.h"
+
+namespace q7::cli {
+
+using Json = nlohmann::ordered_json;
+
+enum class ExitStatus { done = 0, difference = 1, refused = 2 };
+
+/// A verb fills in both forms of its result; `main` prints one.
+struct Outcome {
+  Json& json;
+  std::string text;
+  ExitStatus status = ExitStatus::done;
+
+  template <class... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    text += fmt::format(format, std::forward<Args>(args)...) + '\n';
+  }
+};
+
+struct Verb {
+  std::string_view name;
+  std::string_view summary;
+  std::string_view example;
+  std::vector<Option> options;  ///< Beside those that every verb has.
+  void (*run)(const Arguments&, Outcome&, Report&);
+};
+
+Verb run_verb();
+Verb eval_verb();
+Verb verify_verb();
+Verb quantize_verb();
+Verb generate_verb();
+
+}  // namespace q7::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/array.h"
+
+namespace q7 {
+
+/// An array in a file, read from front to back. Every failure throws an Error that names the file.
+class ArrayStream {
+ public:
+  /// How the file's format says its numbers are meant.
+  enum class Meaning {
+    values,
+    image,    ///< Unsigned pixels of one sample.
+    dataset,  ///< The first axis counts samples, and unsigned bytes are pixels.
+  };
+
+  virtual ~ArrayStream() = default;
+
+  /// The next whole elements, row-major and little-endian.
+  virtual void read(std::span<char> bytes) = 0;
+
+  Meaning meaning = Meaning::values;
+  ElementType type = ElementType::uint8;
+  Dimensions dimensions;
+};
+
+/// A streamed array may have this many elements: more than any disk holds.
+constexpr std::int64_t kMaxStreamedElements = std::int64_t{1} << 48;
+
+std::unique_ptr<ArrayStream> open_npy(const std::string& path);
+std::unique_ptr<ArrayStream> open_idx(const std::string& path);
+std::unique_ptr<ArrayStream> open_png(const std::string& path);
+std::unique_ptr<ArrayStream> open_jpeg(const std::string& path);
+
+inline void swap_byte_order(std::span<char> bytes, int element_bytes) {
+  for (std::size_t i = 0; element_bytes > 1 && i < bytes.size(); i += element_bytes)
+    std::ranges::reverse(bytes.subspan(i, element_bytes));
+}
+
+}  // namespace q7

@@ -1,0 +1,166 @@
+// PNG and JPEG, decoded to the pixels that Pillow gives: no gamma, colour profile or rotation.
+//
+// Both libraries report errors by a long jump. Each `decode` function is its target, and so holds
+// no object with a destructor.
+#include <array>
+#include <csetjmp>
+#include <cstdio>
+#include <cstring>
+#include <vector>
+
+#include <jpeglib.h>
+#include <png.h>
+
+#include "core/report.h"
+#include "formats/arrays/array_stream.h"
+#include "formats/files/input_file.h"
+
+// NOLINTBEGIN(modernize-avoid-setjmp-longjmp,cert-err52-cpp)
+namespace q7 {
+namespace {
+
+/// Twice the longest side that a device takes, times a fold of 2.
+constexpr std::int64_t kMaxImageSide = 8192;
+
+struct Decoding {
+  std::string_view unread;
+  std::string error;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t channels = 0;
+  ElementType type = ElementType::uint8;
+  std::vector<unsigned char> pixels;  ///< Channels last.
+
+  /// False if the image is too large.
+  bool allocate() {
+    if (rows > kMaxImageSide || columns > kMaxImageSide) return false;
+    pixels.resize(rows * row_bytes());
+    return true;
+  }
+
+  [[nodiscard]] std::int64_t row_bytes() const { return columns * channels * element_size(type); }
+};
+
+class ImageStream final : public ArrayStream {
+ public:
+  ImageStream(const Decoding& image, const std::string& path) {
+    if (!image.error.empty()) refuse_damaged(path, "the image cannot be decoded: " + image.error);
+    if (image.pixels.empty())
+      refuse(in_file(path),
+             fmt::format("the image is {}x{}; q7 reads up to {} pixels a side", image.columns,
+                         image.rows, kMaxImageSide),
+             "scale it to the network's input size");
+    meaning = Meaning::image;
+    type = image.type;
+    dimensions = {image.channels, image.rows, image.columns};
+    planes_ = gather_strided(reinterpret_cast<const char*>(image.pixels.data()), element_size(type),
+                             dimensions, {1, image.columns * image.channels, image.channels});
+  }
+
+  void read(std::span<char> bytes) override {
+    position_ += planes_.copy(bytes.data(), bytes.size(), position_);
+  }
+
+ private:
+  std::string planes_;
+  std::size_t position_ = 0;
+};
+
+void on_png_error(png_structp png, png_const_charp message) {
+  static_cast<Decoding*>(png_get_error_ptr(png))->error = message;
+  png_longjmp(png, 1);
+}
+
+void on_png_read(png_structp png, png_bytep bytes, std::size_t count) {
+  std::string_view& unread = static_cast<Decoding*>(png_get_io_ptr(png))->unread;
+  if (count > unread.size()) png_error(png, "the file ends too early");
+  std::memcpy(bytes, unread.data(), count);
+  unread.remove_prefix(count);
+}
+
+void decode_png(png_structp png, png_infop info, Decoding& image) {
+  if (setjmp(png_jmpbuf(png)) != 0) return;
+  png_set_read_fn(png, &image, on_png_read);
+  png_read_info(png, info);
+  png_set_expand(png);
+  png_set_strip_alpha(png);
+  png_set_swap(png);
+  const int passes = png_set_interlace_handling(png);
+  png_read_update_info(png, info);
+  image.rows = png_get_image_height(png, info);
+  image.columns = png_get_image_width(png, info);
+  image.channels = png_get_channels(png, info);
+  image.type = png_get_bit_depth(png, info) == 16 ? ElementType::uint16 : ElementType::uint8;
+  if (!image.allocate()) return;
+  for (std::int64_t row = 0; row < passes * image.rows; ++row)
+    png_read_row(png, &image.pixels[row % image.rows * image.row_bytes()], nullptr);
+}
+
+struct JpegContext {
+  Decoding* image;
+  std::jmp_buf on_error;
+};
+
+void on_jpeg_error(j_common_ptr jpeg) {
+  auto* const context = static_cast<JpegContext*>(jpeg->client_data);
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  jpeg->err->format_message(jpeg, message.data());
+  context->image->error = message.data();
+  std::longjmp(context->on_error, 1);
+}
+
+/// The library only warns of missing data, and makes pixels up.
+void on_jpeg_message(j_common_ptr jpeg, int level) {
+  if (level < 0) on_jpeg_error(jpeg);
+}
+
+void decode_jpeg(jpeg_decompress_struct& jpeg, JpegContext& context) {
+  if (setjmp(context.on_error) != 0) return;
+  Decoding& image = *context.image;
+  jpeg_create_decompress(&jpeg);
+  jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(image.unread.data()),
+               image.unread.size());
+  jpeg_read_header(&jpeg, TRUE);
+  jpeg.out_color_space = jpeg.num_components == 1 ? JCS_GRAYSCALE : JCS_RGB;
+  image.rows = jpeg.image_height;
+  image.columns = jpeg.image_width;
+  image.channels = jpeg.num_components == 1 ? 1 : 3;
+  if (!image.allocate()) return;
+  jpeg_start_decompress(&jpeg);
+  while (jpeg.output_scanline < jpeg.output_height) {
+    JSAMPROW row = &image.pixels[jpeg.output_scanline * image.row_bytes()];
+    jpeg_read_scanlines(&jpeg, &row, 1);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<ArrayStream> open_png(const std::string& path) {
+  const std::string bytes = InputFile(path).read_all(kMaxFileBytes);
+  Decoding image{.unread = bytes};
+  png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &image, on_png_error,
+                                           [](png_structp, png_const_charp) {});
+  png_infop info = png_create_info_struct(png);
+  if (info == nullptr) throw std::bad_alloc();
+  decode_png(png, info, image);
+  png_destroy_read_struct(&png, &info, nullptr);
+  return std::make_unique<ImageStream>(image, path);
+}
+
+std::unique_ptr<ArrayStream> open_jpeg(const std::string& path) {
+  const std::string bytes = InputFile(path).read_all(kMaxFileBytes);
+  Decoding image{.unread = bytes};
+  JpegContext context{&image, {}};
+  jpeg_error_mgr errors{};
+  jpeg_decompress_struct jpeg{};
+  jpeg.err = jpeg_std_error(&errors);
+  jpeg.client_data = &context;
+  errors.error_exit = on_jpeg_error;
+  errors.emit_message = on_jpeg_message;
+  decode_jpeg(jpeg, context);
+  jpeg_destroy_decompress(&jpeg);
+  return std::make_unique<ImageStream>(image, path);
+}
+
+}  // namespace q7
+// NOLINTEND(modernize-avoid-setjmp-longjmp,cert-err52-cpp)

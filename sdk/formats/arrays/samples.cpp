@@ -1,0 +1,188 @@
+#include "formats/arrays/samples.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "core/layer.h"
+#include "core/report.h"
+#include "formats/arrays/npy.h"
+#include "formats/files/input_file.h"
+#include "formats/files/zip.h"
+
+namespace q7 {
+namespace {
+
+using namespace std::string_view_literals;
+using Meaning = ArrayStream::Meaning;
+
+/// By the first bytes, whatever the file is called.
+std::unique_ptr<ArrayStream> open_array(const std::string& path) {
+  const std::string head = InputFile(path).head(8);
+  if (head.starts_with(kNpyMagic)) return open_npy(path);
+  if (head.starts_with("\x89PNG")) return open_png(path);
+  if (head.starts_with("\xff\xd8")) return open_jpeg(path);
+  if (head.starts_with("\x1f\x8b") || head.starts_with("\0\0"sv)) return open_idx(path);
+  refuse(in_file(path),
+         head.empty() ? "the file is empty" : "this is no .npy, IDX, PNG or JPEG file",
+         head.starts_with(kZipMagic) ? "it is an archive; save the one array with `numpy.save`"
+                                     : "save the data with `numpy.save`");
+}
+
+/// Training maps a pixel v in 0..1 to round((v - 0.5) * 256), limited to 127. No pixel is a tie.
+template <class Pixel>
+void normalize(const char* bytes, std::span<std::int8_t> values) {
+  constexpr int kWhite = std::numeric_limits<Pixel>::max();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    Pixel pixel = 0;
+    std::memcpy(&pixel, bytes + i * sizeof pixel, sizeof pixel);
+    values[i] = static_cast<std::int8_t>(std::min((pixel * 256 + kWhite / 2) / kWhite - 128, 127));
+  }
+}
+
+/// The original channel varies fastest, unlike in PyTorch's pixel_unshuffle.
+void fold_in_place(std::span<std::int8_t> values, const Shape& shape, int fold) {
+  const Tensor<std::int8_t> source(shape, {values.begin(), values.end()});
+  auto target = values.begin();
+  for (int phase = 0; phase < fold * fold; ++phase)
+    for (int channel = 0; channel < shape.channels; ++channel)
+      for (int row = phase / fold; row < shape.rows; row += fold)
+        for (int column = phase % fold; column < shape.columns; column += fold)
+          *target++ = source(channel, row, column);
+}
+
+Dimensions without_first(const Dimensions& dimensions) {
+  return dimensions.empty() ? dimensions : Dimensions(dimensions.begin() + 1, dimensions.end());
+}
+
+}  // namespace
+
+Samples::Samples(std::string path, const SampleOptions& options)
+    : path_(std::move(path)), stream_(open_array(path_)), fold_(options.fold) {
+  const Dimensions& dimensions = stream_->dimensions;
+  if (dimensions.empty() || element_count(dimensions, kMaxStreamedElements) == 0)
+    refuse(in_file(path_),
+           fmt::format("it holds no sample: the array is {}", to_string(dimensions)),
+           "save channels x rows x columns, or a batch of such");
+  if (options.shape) {
+    match_axes(*options.shape);
+  } else {
+    infer_axes(options.one_dimensional);
+  }
+  if (is_batch_) count_ = dimensions[0];
+  folded_shape(unfolded_, fold_);
+}
+
+Shape Samples::shape() const { return folded_shape(unfolded_, fold_); }
+
+/// Only axes of length 1 may differ, or the sample be flat: any other reshaping scrambles it.
+void Samples::match_axes(const Shape& shape) {
+  const Dimensions& dimensions = stream_->dimensions;
+  const Dimensions wanted{shape.channels, shape.rows, shape.columns};
+  const auto is_sample = [&](const Dimensions& axes) {
+    return without_unit_axes(axes) == without_unit_axes(wanted) || axes == Dimensions{shape.size()};
+  };
+  const bool can_be_batch =
+      stream_->meaning != Meaning::image && is_sample(without_first(dimensions));
+  const bool can_be_single = stream_->meaning != Meaning::dataset && is_sample(dimensions);
+  if (!can_be_batch && !can_be_single)
+    refuse(in_file(path_),
+           fmt::format("its data is {}: neither a sample of {} nor a batch of them",
+                       to_string(dimensions), to_string(shape)),
+           "correct `--input-shape`; or transpose the data, with channels before rows and columns");
+  is_batch_ = can_be_batch && !(can_be_single && (dimensions == wanted || dimensions.size() < 3));
+  unfolded_ = shape;
+}
+
+void Samples::infer_axes(bool one_dimensional) {
+  const Dimensions& dimensions = stream_->dimensions;
+  const bool is_dataset = stream_->meaning == Meaning::dataset;
+  is_batch_ = is_dataset || dimensions.size() == 4 ||
+              (stream_->meaning == Meaning::values && dimensions.size() == 3 && one_dimensional &&
+               dimensions[2] > 1);
+  Dimensions axes = is_batch_ ? without_first(dimensions) : dimensions;
+  if (is_dataset && axes.size() == 2 && !one_dimensional) axes.insert(axes.begin(), 1);
+  if (axes.size() > 3 || !element_count(axes, kMaxTensorSize))
+    refuse(in_file(path_),
+           fmt::format("its data is {}, which no network takes", to_string(dimensions)),
+           "save channels x rows x columns or channels x length, alone or as a batch");
+  axes.resize(3, 1);
+  unfolded_ = {static_cast<int>(axes[0]), static_cast<int>(axes[1]), static_cast<int>(axes[2])};
+}
+
+void Samples::read(std::span<std::int8_t> values) {
+  read_unfolded(values);
+  for (std::size_t start = 0; fold_ > 1 && start < values.size(); start += unfolded_.size())
+    fold_in_place(values.subspan(start, unfolded_.size()), unfolded_, fold_);
+}
+
+void Samples::read_unfolded(std::span<std::int8_t> values) {
+  const ElementType type = stream_->type;
+  if (type == ElementType::int8) {
+    stream_->read({reinterpret_cast<char*>(values.data()), values.size()});
+    return;
+  }
+  raw_.resize(values.size() * element_size(type));
+  stream_->read(raw_);
+  if (stream_->meaning != Meaning::values && type == ElementType::uint8) {
+    normalize<std::uint8_t>(raw_.data(), values);
+  } else if (stream_->meaning == Meaning::image) {
+    normalize<std::uint16_t>(raw_.data(), values);
+  } else if (!narrow_elements(type, raw_.data(), values)) {
+    refuse_values(values.size());
+  }
+  values_read_ += std::ssize(values);
+}
+
+void Samples::refuse_values(std::size_t count) const {
+  std::vector<double> values(count);
+  decode_elements(stream_->type, raw_.data(), values);
+  const auto bad = std::ranges::find_if_not(values, [](double value) {
+    return value >= -128 && value <= 127 && value == std::floor(value);
+  });
+  const std::int64_t index = values_read_ + (bad - values.begin());
+  const std::string sample = is_batch_ ? fmt::format("sample {}, ", index / unfolded_.size()) : "";
+  std::string help = "scale and round the data as in training";
+  if (std::abs(*bad) < 1) help = "if the data lies in -1..1, multiply it by 128, round and clip it";
+  if (*bad > 127 && *bad <= 255) help = "if these are pixels in 0..255, subtract 128";
+  refuse(in_file(path_),
+         fmt::format("it holds {} at {}channel {}, row {}, column {}; inputs are whole numbers "
+                     "from -128 to 127",
+                     *bad, sample, index % unfolded_.size() / unfolded_.pixels(),
+                     index % unfolded_.pixels() / unfolded_.columns, index % unfolded_.columns),
+         help);
+}
+
+Shape folded_shape(const Shape& shape, int fold) {
+  if (shape.rows % fold != 0 || shape.columns % fold != 0)
+    refuse({}, fmt::format("an input of {} cannot be folded by {}", to_string(shape), fold),
+           "`--fold` must divide both the rows and the columns");
+  return {shape.channels * fold * fold, shape.rows / fold, shape.columns / fold};
+}
+
+std::vector<int> read_labels(const std::string& path, std::int64_t count, int classes) {
+  const std::unique_ptr<ArrayStream> stream = open_array(path);
+  if (without_unit_axes(stream->dimensions) != without_unit_axes({count}))
+    refuse(in_file(path),
+           fmt::format("the labels are {}, for {}", to_string(stream->dimensions),
+                       counted(count, "sample")),
+           "give one class number for each sample, not one-hot rows");
+  // Piece by piece, because `count` too is only a claim until the data has been read.
+  constexpr std::int64_t kPiece = 1 << 16;
+  std::vector<int> labels;
+  while (std::ssize(labels) < count) {
+    Array piece{.type = stream->type};
+    piece.bytes.resize(std::min(kPiece, count - std::ssize(labels)) * element_size(piece.type));
+    stream->read(piece.bytes);
+    for (const double label : piece.values()) {
+      if (label != std::floor(label) || label < 0 || label >= classes)
+        refuse(in_file(path),
+               fmt::format("label {} is {}, but the network has {} classes", labels.size(), label,
+                           classes),
+               fmt::format("number the classes from 0 to {}", classes - 1));
+      labels.push_back(static_cast<int>(label));
+    }
+  }
+  return labels;
+}
+
+}  // namespace q7

@@ -1,0 +1,59 @@
+// A network's inputs and labels, from whichever kind of file holds them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/arrays/array_stream.h"
+#include "q7/tensor.h"
+
+namespace q7 {
+
+struct SampleOptions {
+  std::optional<Shape> shape;  ///< Of one sample in the file, before folding.
+  int fold = 1;
+  /// The network starts with a conv1d, so three axes are more likely a batch than an image.
+  bool one_dimensional = false;
+};
+
+/// Streams a file's samples as the accelerator's 8-bit values. Every failure throws Error.
+class Samples {
+ public:
+  Samples(std::string path, const SampleOptions& options);
+
+  /// After folding.
+  [[nodiscard]] Shape shape() const;
+  [[nodiscard]] std::int64_t count() const { return count_; }
+  /// Whether the file has a batch axis, even one of length 1.
+  [[nodiscard]] bool is_batch() const { return is_batch_; }
+
+  /// Fills `values` with the next whole samples, in CHW order.
+  void read(std::span<std::int8_t> values);
+
+ private:
+  void match_axes(const Shape& shape);
+  void infer_axes(bool one_dimensional);
+  void read_unfolded(std::span<std::int8_t> values);
+  [[noreturn]] void refuse_values(std::size_t count) const;
+
+  std::string path_;
+  std::unique_ptr<ArrayStream> stream_;
+  int fold_;
+  Shape unfolded_;
+  std::int64_t count_ = 1;
+  bool is_batch_ = false;
+  std::int64_t values_read_ = 0;
+  std::vector<char> raw_;
+};
+
+/// Folding by f turns C x H x W into C*f*f x H/f x W/f. Throws Error if f does not divide both.
+Shape folded_shape(const Shape& shape, int fold);
+
+/// Class numbers, from a `.npy` or IDX file that must hold `count` of them, each below `classes`.
+std::vector<int> read_labels(const std::string& path, std::int64_t count, int classes);
+
+}  // namespace q7

@@ -1,0 +1,78 @@
+#include "formats/checkpoint/checkpoint_file.h"
+
+#include <algorithm>
+
+#include "core/report.h"
+#include "core/text.h"
+#include "formats/arrays/npz.h"
+#include "formats/checkpoint/torch.h"
+#include "formats/files/input_file.h"
+
+namespace q7 {
+namespace {
+
+Checkpoint read_npz_checkpoint(ZipReader& archive) {
+  Checkpoint checkpoint{.file = archive.path()};
+  for (auto& [name, array] : read_npz(archive)) {
+    if (name == kAverageRoundingKey) {
+      checkpoint.avg_pool_rounding = array.size() == 1 && array.values()[0] != 0;
+    } else {
+      checkpoint.entries.push_back({std::move(name), std::move(array)});
+    }
+  }
+  return checkpoint;
+}
+
+Checkpoint read_zip_checkpoint(const std::string& path) {
+  ZipReader archive(path);
+  constexpr std::string_view kPickle = "data.pkl";
+  for (const std::string& name : archive.names())
+    if (name.ends_with(kPickle) && name.find('/') + 1 == name.size() - kPickle.size())
+      return read_torch_zip(archive, name.substr(0, name.size() - kPickle.size()));
+  Checkpoint checkpoint = read_npz_checkpoint(archive);
+  if (checkpoint.entries.empty() && !archive.names().empty())
+    refuse(in_file(path), "this zip archive holds neither a PyTorch checkpoint nor NumPy arrays",
+           "if the checkpoint is inside it, unpack it first");
+  return checkpoint;
+}
+
+void write_npz_checkpoint(const Checkpoint& checkpoint, const std::string& target,
+                          OutputFiles& files) {
+  std::vector<NamedArray> arrays;
+  for (const Checkpoint::Entry& entry : checkpoint.entries)
+    if (entry.opaque.empty()) arrays.push_back({entry.key, entry.array});
+  if (checkpoint.avg_pool_rounding)
+    arrays.push_back({std::string(kAverageRoundingKey), {ElementType::boolean, {1}, "\1"}});
+  write_npz(arrays, target, files);
+}
+
+}  // namespace
+
+Checkpoint read_checkpoint(const std::string& path) {
+  const InputFile file(path);
+  const std::string head = file.head(64);
+  if (head.starts_with(kZipMagic)) return read_zip_checkpoint(path);
+  if (head.starts_with(kLegacyTorchMagic))
+    return read_torch_legacy(file.read_all(kMaxFileBytes), path);
+  if (head.starts_with("version https://git-lfs"))
+    refuse(in_file(path), "this is a Git LFS pointer, not the checkpoint",
+           "fetch it with `git lfs pull`");
+  refuse(in_file(path),
+         head.empty() ? "the file is empty"
+                      : "this is neither a PyTorch checkpoint nor an .npz archive",
+         "save the state dict with `torch.save`, or its arrays in order with `numpy.savez`");
+}
+
+void write_checkpoint(const Checkpoint& checkpoint, const std::string& target, OutputFiles& files) {
+  const std::string name = lower_case(target);
+  if (name.ends_with(".npz")) {
+    write_npz_checkpoint(checkpoint, target, files);
+  } else if (name.ends_with(".tar") || name.ends_with(".pth") || name.ends_with(".pt")) {
+    write_torch_zip(checkpoint, target, files);
+  } else {
+    refuse(in_file(target), "its name does not say which format to write",
+           "end it in .npz, .pth.tar, .pth or .pt");
+  }
+}
+
+}  // namespace q7

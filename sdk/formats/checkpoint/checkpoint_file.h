@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "formats/files/output_files.h"
+#include "network/checkpoint.h"
+
+namespace q7 {
+
+/// PyTorch's zip or legacy format, or an `.npz`, whatever the file is called. Throws Error.
+Checkpoint read_checkpoint(const std::string& path);
+
+/// An `.npz`, or a file for `torch.load`, as the name's ending says. Throws Error.
+void write_checkpoint(const Checkpoint& checkpoint, const std::string& target, OutputFiles& files);
+
+}  // namespace q7

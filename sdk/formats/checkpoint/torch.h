@@ -1,0 +1,43 @@
+// The files of `torch.save`. Every failure throws an Error that names the file.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "formats/files/output_files.h"
+#include "formats/files/zip.h"
+#include "network/checkpoint.h"
+
+namespace q7 {
+
+/// Before PyTorch 1.6: a pickle of the magic number 0x1950a86a20f9469cfc6c comes first.
+constexpr std::string_view kLegacyTorchMagic =
+    "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+
+/// Stands beside `state_dict` in a file that q7 wrote, or among the arrays of an `.npz`.
+constexpr std::string_view kAverageRoundingKey = "avg_pool_rounding";
+
+/// A checkpoint may hold this many entries: a hundred times what the larger device can use.
+constexpr std::size_t kMaxCheckpointEntries = 100'000;
+
+constexpr std::array<std::pair<std::string_view, ElementType>, 10> kStorageTypes{
+    {{"torch.FloatStorage", ElementType::float32},
+     {"torch.DoubleStorage", ElementType::float64},
+     {"torch.HalfStorage", ElementType::float16},
+     {"torch.BFloat16Storage", ElementType::bfloat16},
+     {"torch.LongStorage", ElementType::int64},
+     {"torch.IntStorage", ElementType::int32},
+     {"torch.ShortStorage", ElementType::int16},
+     {"torch.CharStorage", ElementType::int8},
+     {"torch.ByteStorage", ElementType::uint8},
+     {"torch.BoolStorage", ElementType::boolean}}};
+
+/// `folder` holds `data.pkl`, and ends in a slash.
+Checkpoint read_torch_zip(ZipReader& archive, const std::string& folder);
+Checkpoint read_torch_legacy(std::string_view bytes, const std::string& path);
+
+void write_torch_zip(const Checkpoint& checkpoint, const std::string& target, OutputFiles& files);
+
+}  // namespace q7

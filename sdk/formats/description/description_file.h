@@ -1,0 +1,17 @@
+// The network description: the vendor's YAML language. docs/description.md defines it.
+#pragma once
+
+#include <string>
+
+#include "formats/description/text_file.h"
+#include "network/description.h"
+
+namespace q7 {
+
+/// Faults in keys and values go to `report`, and the rest is still read. Throws Error if the text
+/// is not YAML at all.
+Description parse_description(const TextFile& file, const Device& device, Report& report);
+
+Description read_description(const std::string& path, const Device& device, Report& report);
+
+}  // namespace q7

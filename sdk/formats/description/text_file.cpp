@@ -1,0 +1,70 @@
+#include "formats/description/text_file.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include <iconv.h>
+
+#include "core/report.h"
+
+namespace q7 {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+/// A longer line is not quoted in messages.
+constexpr std::size_t kMaxQuotedLine = 200;
+
+std::string from_utf16(std::string bytes, const char* encoding, const std::string& name) {
+  std::string text(2 * bytes.size(), '\0');
+  char* source = bytes.data();
+  char* target = text.data();
+  std::size_t source_left = bytes.size();
+  std::size_t target_left = text.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) != -1) {
+    iconv(converter, &source, &source_left, &target, &target_left);
+    iconv_close(converter);
+  }
+  if (source_left > 0) refuse(in_file(name), "its UTF-16 text cannot be read", "save it as UTF-8");
+  text.resize(text.size() - target_left);
+  return text;
+}
+
+/// Without a byte-order mark, UTF-16 shows in the zero byte of its first letter.
+std::string as_utf8(std::string_view bytes, const std::string& name) {
+  const bool two = bytes.size() >= 2;
+  if (bytes.starts_with("\xff\xfe") || (two && bytes[0] != 0 && bytes[1] == 0))
+    return from_utf16(std::string(bytes), "UTF-16LE", name);
+  if (bytes.starts_with("\xfe\xff") || (two && bytes[0] == 0 && bytes[1] != 0))
+    return from_utf16(std::string(bytes), "UTF-16BE", name);
+  return std::string(bytes);
+}
+
+}  // namespace
+
+TextFile::TextFile(std::string name, std::string_view bytes) : name_(std::move(name)) {
+  const std::string raw = as_utf8(bytes, name_);
+  if (raw.find('\0') != std::string::npos)
+    refuse(in_file(name_), "this is not a text file",
+           "the network's description comes first; its checkpoint goes after `--weights`");
+  for (std::size_t i = raw.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; i < raw.size();
+       ++i) {
+    if (raw[i] == '\r' && raw[i + 1] == '\n') continue;
+    text_ += raw[i] == '\r' ? '\n' : raw[i];
+    if (text_.back() == '\n') line_starts_.push_back(text_.size());
+  }
+}
+
+std::string_view TextFile::line(int number) const {
+  const std::size_t end = number < line_count() ? line_starts_[number] - 1 : text_.size();
+  return std::string_view(text_).substr(line_starts_[number - 1], end - line_starts_[number - 1]);
+}
+
+SourceLocation TextFile::locate(int line_number, int column) const {
+  const int number = std::clamp(line_number, 1, line_count());
+  const std::string_view quoted = line(number);
+  return {name_, number, std::max(column, 1),
+          std::string(quoted.size() <= kMaxQuotedLine ? quoted : "")};
+}
+
+}  // namespace q7

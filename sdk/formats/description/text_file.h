@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "q7/error.h"
+
+namespace q7 {
+
+/// Text as editors save it, made plain: UTF-8 without a byte-order mark, with LF line ends.
+class TextFile {
+ public:
+  /// Throws Error if `bytes` are no text.
+  TextFile(std::string name, std::string_view bytes);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] int line_count() const { return static_cast<int>(line_starts_.size()); }
+  /// Lines and columns count from 1.
+  [[nodiscard]] std::string_view line(int number) const;
+  [[nodiscard]] SourceLocation locate(int line_number, int column) const;
+
+ private:
+  std::string name_;
+  std::string text_;
+  std::vector<std::size_t> line_starts_{0};
+};
+
+}  // namespace q7

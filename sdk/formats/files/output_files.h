@@ -1,0 +1,45 @@
+// Files appear whole or not at all.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace q7 {
+
+/// Writes each file under a temporary name, and gives all their real ones at `commit`. Without
+/// that, nothing is left behind, not even the folders that it made. Every failure throws Error.
+class OutputFiles {
+ public:
+  /// None of the `inputs` may be replaced.
+  explicit OutputFiles(std::vector<std::string> inputs) : inputs_(std::move(inputs)) {}
+  OutputFiles(const OutputFiles&) = delete;
+  OutputFiles& operator=(const OutputFiles&) = delete;
+  ~OutputFiles();
+
+  void make_folder(const std::filesystem::path& folder);
+  /// Refuses now what `stage` would refuse later, so that no long work is lost.
+  void check(const std::filesystem::path& target) const;
+  /// Returns the name to write `target`'s contents under.
+  std::string stage(const std::filesystem::path& target);
+  void write(const std::filesystem::path& target, std::string_view contents);
+  void commit();
+
+ private:
+  struct Staged {
+    std::filesystem::path temporary;
+    std::filesystem::path target;
+  };
+
+  std::vector<std::string> inputs_;
+  std::vector<std::filesystem::path> new_folders_;
+  std::vector<Staged> staged_;
+};
+
+/// Where scratch files for `target` go: on its own file system, unless it is a device or pipe.
+std::filesystem::path scratch_folder_for(const std::filesystem::path& target);
+
+[[noreturn]] void refuse_write(const std::filesystem::path& target, const std::string& cause);
+
+}  // namespace q7

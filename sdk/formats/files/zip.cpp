@@ -1,0 +1,96 @@
+#include "formats/files/zip.h"
+
+#include <array>
+
+#include <zip.h>
+
+#include "core/report.h"
+#include "formats/files/input_file.h"
+#include "formats/files/output_files.h"
+
+namespace q7 {
+namespace {
+
+std::string error_text(int code) {
+  zip_error_t error;
+  zip_error_init_with_code(&error, code);
+  std::string text = zip_error_strerror(&error);
+  zip_error_fini(&error);
+  return text;
+}
+
+}  // namespace
+
+ZipReader::ZipReader(std::string path) : path_(std::move(path)), archive_(nullptr, zip_discard) {
+  int code = 0;
+  archive_.reset(zip_open(path_.c_str(), ZIP_RDONLY, &code));
+  if (!archive_) refuse_damaged(path_, "its zip directory cannot be read: " + error_text(code));
+  for (zip_int64_t i = 0; i < zip_get_num_entries(archive_.get(), 0); ++i)
+    if (const char* name = zip_get_name(archive_.get(), i, 0)) names_.emplace_back(name);
+}
+
+std::string ZipReader::read(const std::string& name) {
+  const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(
+      zip_fopen(archive_.get(), name.c_str(), 0), zip_fclose);
+  zip_stat_t status;
+  if (!member || zip_stat(archive_.get(), name.c_str(), 0, &status) != 0)
+    refuse_damaged(path_,
+                   fmt::format("`{}` cannot be unpacked: {}", name, zip_strerror(archive_.get())));
+  if (status.size > kMaxFileBytes - unpacked_bytes_)
+    refuse(in_file(path_), fmt::format("unpacks to more than {} bytes", kMaxFileBytes),
+           "save only the arrays that are needed");
+
+  // The size is only a claim, so memory grows with what really comes. The end checks the CRC.
+  std::string contents;
+  std::array<char, 1 << 16> chunk{};
+  for (zip_int64_t count = 1; count > 0 && contents.size() <= status.size;) {
+    count = zip_fread(member.get(), chunk.data(), chunk.size());
+    if (count < 0)
+      refuse_damaged(
+          path_, fmt::format("`{}` cannot be unpacked: {}", name, zip_file_strerror(member.get())));
+    contents.append(chunk.data(), count);
+  }
+  if (contents.size() != status.size)
+    refuse_damaged(path_, fmt::format("`{}` does not have the size that the archive states", name));
+  unpacked_bytes_ += contents.size();
+  return contents;
+}
+
+ZipWriter::ZipWriter(const std::string& path, std::string target)
+    : target_(std::move(target)), archive_(nullptr, zip_discard) {
+  int code = 0;
+  archive_.reset(zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code));
+  if (!archive_) refuse_write(target_, error_text(code));
+}
+
+void ZipWriter::add(const std::string& name, std::string contents) {
+  const std::string& kept = contents_.emplace_back(std::move(contents));
+  add_source(name, zip_source_buffer(archive_.get(), kept.data(), kept.size(), 0));
+}
+
+void ZipWriter::add(const std::string& name, FileHandle contents) {
+  std::FILE* file = contents.release();
+  zip_source_t* source = zip_source_filep(archive_.get(), file, 0, -1);
+  if (source == nullptr) contents.reset(file);
+  add_source(name, source);
+}
+
+void ZipWriter::add_source(const std::string& name, void* source) {
+  constexpr zip_uint16_t kFirstOfJanuary1980 = 1 << 5 | 1;
+  auto* const data = static_cast<zip_source_t*>(source);
+  const zip_int64_t index =
+      data == nullptr ? -1 : zip_file_add(archive_.get(), name.c_str(), data, ZIP_FL_ENC_GUESS);
+  if (index < 0) zip_source_free(data);
+  if (index < 0 || zip_set_file_compression(archive_.get(), index, ZIP_CM_STORE, 0) != 0 ||
+      zip_file_set_dostime(archive_.get(), index, 0, kFirstOfJanuary1980, 0) != 0)
+    refuse_write(target_, zip_strerror(archive_.get()));
+}
+
+void ZipWriter::close() {
+  zip* const archive = archive_.release();
+  if (zip_close(archive) == 0) return;
+  archive_.reset(archive);
+  refuse_write(target_, zip_strerror(archive));
+}
+
+}  // namespace q7
