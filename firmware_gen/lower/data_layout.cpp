@@ -3,6 +3,14 @@
 #include "core/math.h"
 
 namespace q7 {
+namespace {
+
+/// The quotient is nearly always 0, and the placement check asks for every value of a network.
+std::pair<int, int> divide(int value, int divisor) {
+  return value < divisor ? std::pair(0, value) : std::pair(value / divisor, value % divisor);
+}
+
+}  // namespace
 
 std::vector<MemoryLanes> lanes_of(ProcessorMap map) {
   std::vector<MemoryLanes> result;
@@ -44,9 +52,9 @@ int DataLayout::passes() const { return ceil_div(operand_channels(), map.count()
 
 DataPosition DataLayout::locate(int channel, std::int64_t pixel) const {
   const int per_pass = static_cast<int>(processors.size());
-  const int operand = channel / operand_channels();
-  const int pass = channel % operand_channels() / per_pass;
-  const int processor = processors[channel % operand_channels() % per_pass];
+  const auto [operand, own] = divide(channel, operands == 1 ? shape.channels : operand_channels());
+  const auto [pass, rank] = divide(own, per_pass);
+  const int processor = processors[rank];
   const int memory = processor / kLanes;
   if (chw) return {memory, first_word + pixel / kLanes, static_cast<int>(pixel % kLanes)};
   const std::int64_t word =

@@ -156,6 +156,8 @@ void Pooler::operator()(const Image& source, const Frame& target) const {
     average_pool(windows, &averages_[std::size_t{128} * pool_.window.area()], pooled, target);
   } else if (pool_.window == Extent{2, 2}) {
     max_pool<2, 2>(windows, pooled, target);
+  } else if (pool_.window == Extent{2, 1}) {
+    max_pool<2, 1>(windows, pooled, target);
   } else {
     max_pool(windows, pooled, target);
   }
