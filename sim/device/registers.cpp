@@ -19,7 +19,7 @@ constexpr void place(RegisterMap& map, std::uint32_t base, std::uint32_t layer_s
 
 constexpr LayerFields common_fields(int pointer_bits) {
   LayerFields f;
-  f.stride = {stride, "stride", 0, 4};
+  f.stride = {stride, "skip", 0, 4};
   f.write_pointer = {wptr, "word", 0, pointer_bits};
   f.slot_step = {wptr_slot, "step", 0, pointer_bits};
   f.memory_step = {wptr_mem, "step", 0, pointer_bits};

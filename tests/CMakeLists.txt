@@ -1,0 +1,50 @@
+find_package(doctest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h REQUIRED)
+
+add_library(test_support STATIC
+  support/cases.cpp
+  support/main.cpp
+  support/networks.cpp
+  support/scratch.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC sdk doctest::doctest nlohmann_json::nlohmann_json)
+target_compile_definitions(test_support PUBLIC
+  DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+  Q7_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  Q7_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+
+# One executable for each library, and one CTest entry for each of its files.
+function(q7_add_tests folder)
+  add_executable(${folder}_tests)
+  target_link_libraries(${folder}_tests PRIVATE test_support)
+  foreach(name IN LISTS ARGN)
+    target_sources(${folder}_tests PRIVATE ${folder}/${name}_test.cpp)
+    add_test(NAME ${folder}.${name} COMMAND ${folder}_tests --source-file=*/${name}_test.cpp)
+    set_tests_properties(${folder}.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+  endforeach()
+endfunction()
+
+q7_add_tests(sim arithmetic batch engines limits)
+q7_add_tests(layers convert fake_quant)
+q7_add_tests(firmware_gen placement)
+q7_add_tests(sdk checkpoint cli description samples)
+target_link_libraries(sdk_tests PRIVATE ZLIB::ZLIB)
+add_dependencies(sdk_tests q7)
+
+# The AVX-512 kernel once more, on emulated instructions, so that every CPU tests its source.
+add_library(emulated_avx512 OBJECT ${PROJECT_SOURCE_DIR}/sim/fast/kernel_avx512_vnni.cpp)
+target_include_directories(emulated_avx512 SYSTEM BEFORE PRIVATE sim/emulated_intrinsics)
+target_compile_definitions(emulated_avx512 PRIVATE run_panel_avx512_vnni=run_panel_emulated_avx512)
+target_compile_options(emulated_avx512 PRIVATE -Wno-psabi -O1)
+set_target_properties(emulated_avx512 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(emulated_avx512 PRIVATE sim)
+target_link_libraries(sim_tests PRIVATE emulated_avx512)
+
+add_executable(fake_quant_example examples/fake_quant_example.cpp)
+target_link_libraries(fake_quant_example PRIVATE q7::layers)
+add_test(NAME examples.fake_quant COMMAND fake_quant_example)
+
+add_executable(q7_bench bench/bench.cpp)
+target_link_libraries(q7_bench PRIVATE sdk)

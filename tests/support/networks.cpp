@@ -1,0 +1,69 @@
+#include "support/networks.h"
+
+#include <algorithm>
+
+#include "formats/description/description_file.h"
+#include "network/resolve.h"
+
+namespace q7::test {
+
+std::vector<std::int8_t> Random::values(std::int64_t count, int bits) {
+  const int lowest = -(1 << (bits - 1));
+  const int highest = -lowest - 1;
+  const int style = between(0, 9);
+  std::vector<std::int8_t> result(count);
+  for (std::int8_t& value : result)
+    value = static_cast<std::int8_t>(style == 0  ? lowest
+                                     : style < 3 ? pick({lowest, highest})
+                                                 : between(lowest, highest));
+  return result;
+}
+
+void add_weights(Checkpoint& checkpoint, const Dimensions& dimensions, Random& random, int bits,
+                 int biases) {
+  const std::string prefix = fmt::format("w{}.", checkpoint.entries.size());
+  const std::vector<std::int8_t> weights =
+      random.values(element_count(dimensions, 1 << 28).value_or(0), bits);
+  checkpoint.set(prefix + "op.weight",
+                 {ElementType::int8, dimensions, std::string(weights.begin(), weights.end())});
+  checkpoint.set(prefix + "weight_bits", Array::of_float(static_cast<float>(bits)));
+  std::vector<float> bias;
+  for (const int value : random.values(biases))
+    bias.push_back(static_cast<float>(value * (1 << (bits - 1))));
+  if (biases > 0) checkpoint.set(prefix + "op.bias", Array::of_floats({biases}, bias));
+}
+
+Network build(const std::string& yaml, const Checkpoint& checkpoint, const Shape& input,
+              const Device& device, bool avg_pool_rounding) {
+  Report report;
+  const std::string text = yaml.starts_with('[') ? fmt::format("layers: {}", yaml) : yaml;
+  const Description description = parse_description(TextFile("net.yaml", text), device, report);
+  return resolve(description, bind_weights(description, checkpoint, device, report),
+                 {&device, input, avg_pool_rounding}, report);
+}
+
+Network build(const Recipe& recipe) {
+  Random random(3);
+  Checkpoint checkpoint{.file = "weights.npz"};
+  for (const Dimensions& dimensions : recipe.weights)
+    add_weights(checkpoint, dimensions, random, 8,
+                recipe.bias ? static_cast<int>(dimensions[0]) : 0);
+  return build(recipe.yaml, checkpoint, recipe.input, *recipe.device);
+}
+
+std::string refusal(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+std::vector<std::int32_t> values_of(const Engine& engine, const Network& network, int layer) {
+  std::vector<std::int32_t> values(network.shape_of(layer).size());
+  engine.read(layer, values);
+  return values;
+}
+
+}  // namespace q7::test

@@ -1,0 +1,66 @@
+// Networks made up in a test, from YAML text.
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "network/checkpoint.h"
+#include "network/network.h"
+
+namespace q7::test {
+
+class Random {
+ public:
+  explicit Random(unsigned seed) : generator_(seed) {}
+
+  int between(int lowest, int highest) {
+    return lowest + static_cast<int>(generator_() % (highest - lowest + 1));
+  }
+  bool one_in(int count) { return between(1, count) == 1; }
+  template <class T>
+  T pick(std::initializer_list<T> options) {
+    return std::data(options)[between(0, static_cast<int>(options.size()) - 1)];
+  }
+
+  /// Uniform, or only the two extremes, or only the lowest: sums overflow first there.
+  std::vector<std::int8_t> values(std::int64_t count, int bits = 8);
+
+ private:
+  std::mt19937 generator_;
+};
+
+/// Appends a layer's random weights, as `w<n>.op.weight` and so on.
+void add_weights(Checkpoint& checkpoint, const Dimensions& dimensions, Random& random, int bits = 8,
+                 int biases = 0);
+
+/// With weights of these dimensions. `yaml` is a whole description, or only its list of layers.
+struct Recipe {
+  std::string yaml;
+  Shape input;
+  std::vector<Dimensions> weights;
+  const Device* device = &kMax78000;
+  bool bias = false;
+};
+
+Network build(const std::string& yaml, const Checkpoint& checkpoint, const Shape& input,
+              const Device& device, bool avg_pool_rounding = false);
+Network build(const Recipe& recipe);
+
+/// The text of the Error that `action` throws, or "accepted".
+std::string refusal(const std::function<void()>& action);
+
+std::vector<std::int32_t> values_of(const Engine& engine, const Network& network, int layer);
+
+}  // namespace q7::test
+
+/// Checks that a text holds another, and shows both if not.
+#define CHECK_MENTIONS(text, part)                                                                \
+  do {                                                                                            \
+    const std::string whole_text(text);                                                           \
+    CHECK_MESSAGE(whole_text.find(part) != std::string::npos, std::string(part), " is not in:\n", \
+                  whole_text);                                                                    \
+  } while (false)
