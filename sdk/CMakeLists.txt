@@ -26,26 +26,50 @@ q7_add_library(sdk
   formats/description/fields.cpp
   formats/description/layer_entry.cpp
   formats/description/link.cpp
-  formats/description/text_file.cpp
   formats/description/yaml.cpp
+  formats/files/gzip_file.cpp
   formats/files/input_file.cpp
   formats/files/output_files.cpp
-  formats/files/zip.cpp)
+  formats/files/process.cpp
+  formats/files/text_file.cpp
+  formats/files/zip.cpp
+  formats/trace/trace_file.cpp)
 target_link_libraries(sdk
   PUBLIC sim layers firmware_gen
   PRIVATE JPEG::JPEG PNG::PNG PkgConfig::libzip yaml-cpp ZLIB::ZLIB)
 
+add_library(command_line STATIC cli/arguments.cpp cli/console.cpp cli/vendor_options.cpp)
+target_compile_definitions(command_line PRIVATE Q7_VERSION="${PROJECT_VERSION}")
+target_link_libraries(command_line PUBLIC sdk PRIVATE Boost::program_options)
+
 add_executable(q7
-  cli/arguments.cpp
   cli/eval.cpp
   cli/generate.cpp
   cli/main.cpp
   cli/network_options.cpp
   cli/progress.cpp
   cli/quantize.cpp
+  cli/replay.cpp
   cli/run.cpp
-  cli/vendor_options.cpp
   cli/verify.cpp)
-target_compile_definitions(q7 PRIVATE Q7_VERSION="${PROJECT_VERSION}")
-target_link_libraries(q7 PRIVATE sdk Boost::program_options nlohmann_json::nlohmann_json)
+target_link_libraries(q7 PRIVATE command_line nlohmann_json::nlohmann_json)
 install(TARGETS q7)
+
+# Unicorn is under the GPL, so it is linked into this optional executable and nothing else.
+pkg_check_modules(unicorn IMPORTED_TARGET GLOBAL unicorn>=2)
+if(unicorn_FOUND)
+  add_executable(q7-board
+    board/accelerator.cpp
+    board/board.cpp
+    board/cpu.cpp
+    board/image.cpp
+    board/main.cpp
+    board/power.cpp
+    board/recorder.cpp
+    board/toolchain.cpp)
+  q7_embed_files(q7-board runtime.inc board/runtime board.ld mxc.h startup.c)
+  target_link_libraries(q7-board PRIVATE command_line PkgConfig::unicorn)
+  install(TARGETS q7-board)
+else()
+  message(WARNING "Unicorn 2 was not found, so q7-board and its tests are not built")
+endif()

@@ -1,9 +1,27 @@
 q7_add_library(sim
+  chip/address.cpp
+  chip/check_layers.cpp
+  chip/check_quadrants.cpp
+  chip/check_streams.cpp
+  chip/chip.cpp
+  chip/datapath.cpp
+  chip/decode.cpp
+  chip/explain.cpp
+  chip/findings.cpp
+  chip/fingerprint.cpp
+  chip/inference.cpp
+  chip/input_stage.cpp
+  chip/kernel_port.cpp
+  chip/memories.cpp
+  chip/output_stage.cpp
+  chip/replay.cpp
+  chip/schedule.cpp
   core/array.cpp
   core/error.cpp
   core/layer.cpp
   core/report.cpp
   device/device.cpp
+  device/processor_map.cpp
   device/registers.cpp
   engine/batch.cpp
   engine/compare.cpp
@@ -24,7 +42,9 @@ q7_add_library(sim
   network/resolve_layer.cpp
   network/weight_keys.cpp
   reference/operators.cpp
-  reference/reference_engine.cpp)
+  reference/reference_engine.cpp
+  timing/cycles.cpp
+  timing/stream_pacing.cpp)
 target_link_libraries(sim PUBLIC fmt::fmt PRIVATE Threads::Threads)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <span>
 
+#include "core/hex.h"
 #include "core/layer.h"
 #include "core/math.h"
 #include "core/text.h"
-#include "emit/hex.h"
 
 namespace q7 {
 namespace {
@@ -191,6 +191,10 @@ void add_test(const Program& program, const KnownAnswer& answer, TemplateData& d
     expected.push_back(block_item(expectation.block));
     expected.back().values["mask"] = hex(expectation.mask);
   }
+  Items& fingerprints = data.sections["fingerprints"];
+  for (const Fingerprint& fingerprint : answer.fingerprints)
+    fingerprints.push_back(
+        {{{"words", macro_lines(std::bit_cast<FingerprintWords>(fingerprint))}}});
 }
 
 void add_options(const Program& program, const ProjectOptions& options, TemplateData& data) {

@@ -1,115 +1,95 @@
 #include "emit/trace.h"
 
-#include <span>
-
-#include "core/text.h"
-#include "emit/hex.h"
+#include <algorithm>
+#include <iterator>
 
 namespace q7 {
 namespace {
 
-constexpr std::size_t kWordsPerLine = 64;
+using Commands = std::vector<TraceCommand>;
+using Kind = TraceCommand::Kind;
 
-class TracePrinter {
- public:
-  explicit TracePrinter(const Program& program)
-      : program_(program),
-        text_(fmt::format("# q7 bus trace 1\ndevice {}\n", lower_case(program.device->name))) {}
+void add_phase(std::string label, Commands& commands) {
+  commands.push_back({.kind = Kind::phase, .label = std::move(label)});
+}
 
-  std::string print(const KnownAnswer& answer) && {
-    phase("init");
-    steps(program_.init);
-    for (const Block& block : program_.cleared) write(block);
-    weights();
-    biases();
-    configure();
-    if (!program_.fifo) input(answer.input);
-    phase("start");
-    steps(program_.start);
-    if (program_.fifo) input(answer.input);
-    text_ += "wait\n";
-    phase("check");
-    for (const Expectation& expected : answer.expected)
-      lines("expect", expected.block, fmt::format(" {:08x}", expected.mask));
-    return std::move(text_);
+void add_write(const Block& block, Commands& commands) {
+  commands.push_back({Kind::write, block.address, 0, block.words});
+}
+
+void add_steps(std::span<const BusStep> steps, Commands& commands) {
+  for (const BusStep& step : steps)
+    commands.push_back({step.action == BusStep::Action::poll ? Kind::poll : Kind::write,
+                        step.address,
+                        step.value,
+                        {step.value}});
+}
+
+void add_weights(const Program& program, Commands& commands) {
+  add_phase("weights", commands);
+  for (const Block& block : program.kernels) {
+    commands.push_back({Kind::write8, block.address | 1, 0, {1}});
+    add_write(block, commands);
   }
-
- private:
-  void phase(std::string_view name) { text_ += fmt::format("phase {}\n", name); }
-
-  void write(std::uint32_t address, std::uint32_t value) {
-    text_ += fmt::format("write {:08x} {:08x}\n", address, value);
+  add_phase("bias", commands);
+  for (int quadrant = 0; quadrant < kQuadrants; ++quadrant) {
+    Block block{program.device->registers->bias_address(quadrant)};
+    for (const std::int8_t bias : program.biases.at(quadrant))
+      block.words.push_back(static_cast<std::uint8_t>(bias));
+    add_write(block, commands);
   }
+}
 
-  void write(const Block& block) { lines("write", block, ""); }
+void add_layers(const Program& program, Commands& commands) {
+  const RegisterMap& map = *program.device->registers;
+  add_phase("configure", commands);
+  for (const LayerProgram& layer : program.layers)
+    for (const int quadrant : program.quadrants)
+      for (const RegisterWrite& reg : layer.writes)
+        if ((reg.quadrants >> quadrant & 1) != 0)
+          add_write({map.register_address(quadrant, layer.index, reg.reg), {reg.value}}, commands);
+  add_steps(program.after_layers, commands);
+}
 
-  void lines(std::string_view command, const Block& block, std::string_view mask) {
-    for (std::size_t i = 0; i < block.words.size(); ++i) {
-      if (i % kWordsPerLine == 0)
-        text_ += fmt::format("{} {:08x}{}", command, block.address + i * kWordBytes, mask);
-      text_ += ' ';
-      append_hex(text_, block.words[i]);
-      if ((i + 1) % kWordsPerLine == 0 || i + 1 == block.words.size()) text_ += '\n';
-    }
+void add_input(const Program& program, std::span<const Block> blocks, Commands& commands) {
+  add_phase("input", commands);
+  if (!program.fifo) {
+    for (const Block& block : blocks) add_write(block, commands);
+    return;
   }
-
-  void steps(std::span<const BusStep> sequence) {
-    for (const BusStep& step : sequence) {
-      if (step.action == BusStep::Action::poll) {
-        text_ += fmt::format("poll {0:08x} {1:08x} {1:08x}\n", step.address, step.value);
-      } else {
-        write(step.address, step.value);
-      }
-    }
-  }
-
-  void weights() {
-    phase("weights");
-    for (const Block& block : program_.kernels) {
-      text_ += fmt::format("write8 {:08x} 01\n", block.address | 1);
-      write(block);
-    }
-  }
-
-  void biases() {
-    phase("bias");
-    for (int quadrant = 0; quadrant < kQuadrants; ++quadrant) {
-      Block block{program_.device->registers->bias_address(quadrant)};
-      for (const std::int8_t bias : program_.biases.at(quadrant))
-        block.words.push_back(static_cast<std::uint8_t>(bias));
-      write(block);
-    }
-  }
-
-  void configure() {
-    phase("configure");
-    for (const LayerProgram& layer : program_.layers)
-      for (const int quadrant : program_.quadrants)
-        for (const RegisterWrite& reg : layer.writes)
-          if ((reg.quadrants >> quadrant & 1) != 0)
-            write(program_.device->registers->register_address(quadrant, layer.index, reg.reg),
-                  reg.value);
-    steps(program_.after_layers);
-  }
-
-  void input(std::span<const Block> blocks) {
-    phase("input");
-    if (!program_.fifo) {
-      for (const Block& block : blocks) write(block);
-      return;
-    }
-    for (std::size_t word = 0; !blocks.empty() && word < blocks[0].words.size(); ++word)
-      for (const Block& block : blocks) write(block.address, block.words[word]);
-  }
-
-  const Program& program_;
-  std::string text_;
-};
+  for (std::size_t word = 0; !blocks.empty() && word < blocks[0].words.size(); ++word)
+    for (const Block& block : blocks) add_write({block.address, {block.words[word]}}, commands);
+}
 
 }  // namespace
 
-std::string print_trace(const Program& program, const KnownAnswer& answer) {
-  return TracePrinter(program).print(answer);
+Commands setup_commands(const Program& program) {
+  Commands commands;
+  add_phase("init", commands);
+  add_steps(program.init, commands);
+  for (const Block& block : program.cleared) add_write(block, commands);
+  add_weights(program, commands);
+  add_layers(program, commands);
+  return commands;
+}
+
+Commands inference_commands(const Program& program, std::span<const Block> input) {
+  Commands commands;
+  if (!program.fifo) add_input(program, input, commands);
+  add_phase("start", commands);
+  add_steps(program.start, commands);
+  if (program.fifo) add_input(program, input, commands);
+  commands.push_back({Kind::wait});
+  return commands;
+}
+
+Trace trace_of(const Program& program, const KnownAnswer& answer) {
+  Trace trace{.device = program.device, .commands = setup_commands(program)};
+  std::ranges::move(inference_commands(program, answer.input), std::back_inserter(trace.commands));
+  add_phase("check", trace.commands);
+  for (const auto& [mask, block] : answer.expected)
+    trace.commands.push_back({Kind::expect, block.address, mask, block.words});
+  return trace;
 }
 
 }  // namespace q7

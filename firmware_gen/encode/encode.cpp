@@ -11,7 +11,7 @@ namespace q7 {
 namespace {
 
 ProgramOutput output_of(const HardwareLayer& hw) {
-  return {hw.layer->id.label(), hw.output_layout(), hw.convolves() ? hw.weight_bits : 8};
+  return {hw.layer->id.label(), hw.output_layout(), hw.convolves() ? hw.weight_bits : 8, hw.index};
 }
 
 void add_data_layouts(const HardwareNetwork& hardware, Program& program) {
@@ -19,6 +19,8 @@ void add_data_layouts(const HardwareNetwork& hardware, Program& program) {
   program.input = hardware.input_layout();
   program.fifo = hardware.fifo;
   program.final_layer = output_of(hardware.layers.back());
+  for (const HardwareLayer& hw : hardware.layers)
+    program.results[hw.layer->id.number] = output_of(hw);
   for (const int number : network.outputs)
     program.outputs.push_back(output_of(hardware.layer(number)));
   for (const UnloadRegion& region : network.unload)

@@ -9,9 +9,6 @@
 
 namespace q7 {
 
-/// Kernel memory is built of banks of this many words.
-constexpr int kKernelBankWords = 1024;
-
 struct KernelRange {
   int first_word = 0;  ///< The same in all of the layer's processors.
   int count = 0;

@@ -28,12 +28,6 @@ struct Geometry {
   int dummy_outputs;  ///< In the lanes below the first output processor.
 };
 
-int computed_outputs(const HardwareLayer& hw) {
-  if (hw.kind == LayerKind::depthwise) return 1;
-  const int idle = hw.out_passes.count * hw.out_passes.processors - hw.out_channels();
-  return hw.outputs_per_pass() * hw.out_passes.count - (hw.layer->flatten ? idle : 0);
-}
-
 /// With `calcx4` the outputs are dealt out to four banks, which lie one after another here.
 std::vector<int> stored_slots(const HardwareLayer& hw) {
   if (hw.kind == LayerKind::depthwise) return {0};
@@ -145,7 +139,7 @@ void store_weights(const HardwareLayer& hw, int rank, const std::vector<int>& sl
 
 PackedKernels pack_kernels(const HardwareLayer& hw) {
   const Geometry geometry(hw);
-  const int count = computed_outputs(hw) * geometry.per_output;
+  const int count = hw.computed_outputs() * geometry.per_output;
   const int stored = count - geometry.dummy_outputs * geometry.per_output;
   const int slack_bits = stored % geometry.bundle * geometry.taps * (geometry.bundle - 1);
   PackedKernels packed{

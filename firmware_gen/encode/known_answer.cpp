@@ -12,23 +12,6 @@ std::uint32_t in_lane(std::int32_t value, int lane) {
   return static_cast<std::uint32_t>(value & 0xff) << (8 * lane);
 }
 
-std::vector<Block> input_blocks(const Program& program, const Tensor<std::int8_t>& input) {
-  const DataLayout& layout = program.input;
-  std::array<std::size_t, kDataMemories> block_of{};
-  std::vector<Block> blocks;
-  for (const MemoryLanes& lanes : lanes_of(layout.map)) {
-    block_of.at(lanes.memory) = blocks.size();
-    blocks.push_back({program.input_address(static_cast<int>(blocks.size())),
-                      std::vector<std::uint32_t>(layout.end_word() - layout.first_word)});
-  }
-  for (std::int64_t i = 0; i < layout.shape.size(); ++i) {
-    const DataPosition position = layout.locate(i);
-    blocks[block_of.at(position.memory)].words[position.word - layout.first_word] |=
-        in_lane(input.values()[i], position.lane);
-  }
-  return blocks;
-}
-
 struct MaskedWord {
   std::uint32_t mask = 0;
   std::uint32_t value = 0;
@@ -46,11 +29,9 @@ void add_output(const Program& program, const DataLayout& layout,
 }
 
 /// Sorted by mask, then by address, so that runs of words share one mask.
-std::vector<Expectation> as_blocks(const std::map<std::uint32_t, MaskedWord>& words,
-                                   std::size_t max_words) {
+std::vector<Expectation> as_blocks(const std::map<std::uint32_t, MaskedWord>& words) {
   std::vector<std::pair<std::uint32_t, MaskedWord>> sorted(words.begin(), words.end());
   std::ranges::stable_sort(sorted, {}, [](const auto& entry) { return entry.second.mask; });
-  sorted.resize(std::min(sorted.size(), max_words));
   std::vector<Expectation> blocks;
   std::uint32_t next_address = 0;
   for (const auto& [address, word] : sorted) {
@@ -64,8 +45,25 @@ std::vector<Expectation> as_blocks(const std::map<std::uint32_t, MaskedWord>& wo
 
 }  // namespace
 
+std::vector<Block> input_blocks(const Program& program, std::span<const std::int8_t> input) {
+  const DataLayout& layout = program.input;
+  std::array<std::size_t, kDataMemories> block_of{};
+  std::vector<Block> blocks;
+  for (const MemoryLanes& lanes : lanes_of(layout.map)) {
+    block_of.at(lanes.memory) = blocks.size();
+    blocks.push_back({program.input_address(static_cast<int>(blocks.size())),
+                      std::vector<std::uint32_t>(layout.end_word() - layout.first_word)});
+  }
+  for (std::int64_t i = 0; i < layout.shape.size(); ++i) {
+    const DataPosition position = layout.locate(i);
+    blocks[block_of.at(position.memory)].words[position.word - layout.first_word] |=
+        in_lane(input[i], position.lane);
+  }
+  return blocks;
+}
+
 KnownAnswer known_answer(const Network& network, const Program& program,
-                         const Tensor<std::int8_t>& input, std::size_t max_words) {
+                         const Tensor<std::int8_t>& input) {
   const std::unique_ptr<Engine> engine = make_fast_engine(network);
   engine->run(input.values());
   std::map<std::uint32_t, MaskedWord> words;
@@ -77,7 +75,7 @@ KnownAnswer known_answer(const Network& network, const Program& program,
   for (std::size_t i = 0; i < network.outputs.size(); ++i)
     expect(network.outputs[i], program.outputs[i].layout);
   expect(network.order.back(), program.final_layer.layout);
-  return {input_blocks(program, input), as_blocks(words, max_words)};
+  return {input_blocks(program, input.values()), as_blocks(words)};
 }
 
 }  // namespace q7

@@ -1,17 +1,18 @@
 #pragma once
 
-#include <cstddef>
-#include <limits>
+#include <span>
 
 #include "encode/program.h"
 #include "network/network.h"
 
 namespace q7 {
 
+/// A CHW input, as the words of each data memory or FIFO.
+std::vector<Block> input_blocks(const Program& program, std::span<const std::int8_t> input);
+
 /// Simulates `input`, and lays it and the results out as the accelerator holds them. The results
-/// are those of the output layers and of the final layer, cut off after `max_words`.
+/// are those of the output layers and of the final layer.
 KnownAnswer known_answer(const Network& network, const Program& program,
-                         const Tensor<std::int8_t>& input,
-                         std::size_t max_words = std::numeric_limits<std::size_t>::max());
+                         const Tensor<std::int8_t>& input);
 
 }  // namespace q7

@@ -6,7 +6,6 @@
 #include "core/layer.h"
 #include "core/math.h"
 #include "encode/register_file.h"
-#include "lower/streaming.h"
 
 namespace q7 {
 namespace {
@@ -89,14 +88,6 @@ class LayerEncoder {
   [[nodiscard]] bool is_depthwise() const { return hw_.kind == LayerKind::depthwise; }
   [[nodiscard]] int last_flatten_pass() const {
     return layer_.flatten ? hw_.in_passes.count * hw_.flattened_pixels() - 1 : 0;
-  }
-
-  /// Layers that sum nothing across processors put their results out one after another.
-  [[nodiscard]] int time_slots() const {
-    const int processors = hw_.busiest_quadrant();
-    if (!hw_.convolves()) return ceil_div(processors, kLanes);
-    if (!is_depthwise()) return 1;
-    return (hw_.broadcasts() ? std::min(processors, kLanes) : processors) * hw_.words_per_result();
   }
 
   void successor() {
@@ -211,7 +202,7 @@ class LayerEncoder {
   }
 
   void mode() {
-    set(f_.slots, time_slots() - 1);
+    set(f_.slots, hw_.time_slots() - 1);
     const bool single_value = hw_.is_pointwise() || (!hw_.convolves() && hw_.operands() == 1);
     if (hw_.conv1d || single_value) set(f_.kernel_length, hw_.kernel.rows);
     flag(f_.conv1d, hw_.conv1d);
@@ -243,7 +234,7 @@ class LayerEncoder {
 
   [[nodiscard]] int last_output() const {
     if (layer_.bypass) return hw_.out_channels() - 1;
-    if (is_depthwise()) return time_slots() * hw_.in_passes.count - 1;
+    if (is_depthwise()) return hw_.time_slots() * hw_.in_passes.count - 1;
     return (kernels_.count - 1) / (hw_.place.calcx4 ? 4 : 1);
   }
 
@@ -251,7 +242,7 @@ class LayerEncoder {
     const int passes = hw_.row_folded ? 0 : 8 * (hw_.out_passes.count - 1);
     if (f_.last_output.exists()) {
       set(f_.first_kernel, passes);
-      set(f_.last_output, time_slots() - 1);
+      set(f_.last_output, hw_.time_slots() - 1);
     } else {
       set(f_.last_kernel, passes);
     }
@@ -298,7 +289,7 @@ class LayerEncoder {
     set(f_.pixel_delta, hw_.stream.per_pixel);
     set(f_.row_delta, hw_.stream.per_row);
     set(f_.ring, hw_.stream.ring);
-    if (hardware_.fifo && layer_.id.number == 0) set(f_.frame, frame_words(hw_));
+    if (hardware_.fifo && layer_.id.number == 0) set(f_.frame, hw_.frame_words());
   }
 
   const HardwareNetwork& hardware_;

@@ -4,10 +4,11 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "chip/fingerprint.h"
 #include "device/registers.h"
 #include "lower/data_layout.h"
 
@@ -49,6 +50,7 @@ struct ProgramOutput {
   std::string title;
   DataLayout layout;
   int weight_bits = 8;  ///< Of the layer that makes it: this sets a wide output's scale.
+  int index = 0;        ///< Of that layer, among the hardware's.
 };
 
 struct Program {
@@ -67,6 +69,7 @@ struct Program {
 
   DataLayout input;
   bool fifo = false;
+  std::map<int, ProgramOutput> results;  ///< Of every layer, by its number in the description.
   std::vector<ProgramOutput> outputs;
   std::vector<ProgramOutput> unload_regions;
   ProgramOutput final_layer;
@@ -90,6 +93,9 @@ struct Expectation {
 struct KnownAnswer {
   std::vector<Block> input;  ///< One for each data memory or FIFO.
   std::vector<Expectation> expected;
+  std::vector<Fingerprint> fingerprints;  ///< From the chip model, once it has run.
+
+  void check_at_most(std::size_t words);
 };
 
 }  // namespace q7

@@ -42,9 +42,11 @@ class Sequence {
 
 void zero_every_memory(Sequence& sequence) {
   constexpr std::array<std::string_view, 4> kMemories{"data", "kernel", "line buffer", "bias"};
-  for (int memory = 0; memory < std::ssize(kMemories); ++memory)
+  for (int i = 0; i < std::ssize(kMemories); ++i) {
+    const auto memory = static_cast<self_test::Memory>(i);
     sequence.self_test(self_test::run(memory), self_test::done(memory),
-                       fmt::format("zero the {} memory", kMemories.at(memory)));
+                       fmt::format("zero the {} memory", kMemories.at(i)));
+  }
 }
 
 void clear_registers(const HardwareNetwork& hardware, Sequence& sequence) {

@@ -6,15 +6,40 @@
 
 namespace q7 {
 
-Extent HardwareLayer::scanned() const {
-  if (layer->flatten) return {1, 1};
-  if (transposed) return {2 * pooled.rows, 2 * pooled.columns};
-  return pooled;
+ScanShape HardwareLayer::scan_shape() const {
+  return {.in = in,
+          .pooled = pooled,
+          .kernel = kernel,
+          .pad = pad,
+          .pool = pool,
+          .passes = in_passes.count,
+          .operands = operands(),
+          .outputs = convolves() ? computed_outputs() : time_slots(),
+          .convolves = convolves(),
+          .transposed = transposed,
+          .pool_first = layer->pool_first,
+          .long_flatten = layer->flatten && in_passes.count * flattened_pixels() > 16,
+          .chw = place.chw,
+          .streaming = place.streaming,
+          .readahead = place.readahead,
+          .tcalc = place.tcalc};
 }
 
-int HardwareLayer::line_length() const {
-  if (!convolves()) return 1;
-  return std::max(1, scanned().columns + 2 * pad.columns - kernel.columns + 1);
+int HardwareLayer::frame_words() const {
+  return ceil_div(static_cast<int>(layer->input.shape.pixels()), place.chw ? kLanes : 1);
+}
+
+int HardwareLayer::time_slots() const {
+  const int processors = busiest_quadrant();
+  if (!convolves()) return ceil_div(processors, kLanes);
+  if (kind == LayerKind::convolution) return 1;
+  return (broadcasts() ? std::min(processors, kLanes) : processors) * words_per_result();
+}
+
+int HardwareLayer::computed_outputs() const {
+  if (kind == LayerKind::depthwise) return 1;
+  const int idle = out_passes.count * out_passes.processors - out_channels();
+  return outputs_per_pass() * out_passes.count - (layer->flatten ? idle : 0);
 }
 
 int HardwareLayer::busiest_quadrant() const {

@@ -8,20 +8,9 @@
 #include "lower/data_layout.h"
 #include "network/network.h"
 #include "place/placement.h"
+#include "timing/stream_pacing.h"
 
 namespace q7 {
-
-enum class LayerKind { passthrough, convolution, depthwise };
-
-/// What paces a streaming layer. Amounts of input are in words.
-struct StreamSettings {
-  int start = 0;  ///< Needed before the layer first runs.
-  int per_pixel = 0;
-  int per_row = 0;
-  int ring = 0;
-  int earlier_passes = 0;
-  int line_buffer_start = 0;
-};
 
 struct HardwareLayer {
   const Layer* layer = nullptr;
@@ -63,12 +52,21 @@ struct HardwareLayer {
   /// A flatten layer takes its pixels as further passes over a single one.
   [[nodiscard]] int flattened_pixels() const { return layer->flatten ? pooled.area() : 1; }
   /// After pooling and upsampling, without padding.
-  [[nodiscard]] Extent scanned() const;
-  /// Output pixels in a row: what the line buffer holds.
-  [[nodiscard]] int line_length() const;
+  [[nodiscard]] Extent scanned() const {
+    return layer->flatten ? Extent{} : scan_shape().scanned();
+  }
+  [[nodiscard]] int line_length() const { return layer->flatten ? 1 : scan_shape().line_length(); }
+  /// Where its kernels lie is not known here, and left 0.
+  [[nodiscard]] ScanShape scan_shape() const;
+  /// The words that each FIFO carries, if this is the first layer.
+  [[nodiscard]] int frame_words() const;
   /// The most input processors in any quadrant.
   [[nodiscard]] int busiest_quadrant() const;
 
+  /// Layers that sum nothing across processors put their results out one after another.
+  [[nodiscard]] int time_slots() const;
+  /// For each pixel, with the dummy ones that pad a convolution's passes. 1 if depthwise.
+  [[nodiscard]] int computed_outputs() const;
   /// A convolution fills whole data memories from lane 0 of the first, holes included.
   [[nodiscard]] int outputs_per_pass() const;
   /// Each output channel's position among the outputs that a convolution computes.

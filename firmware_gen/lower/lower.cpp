@@ -3,7 +3,6 @@
 #include "core/layer.h"
 #include "core/math.h"
 #include "lower/hardware_layer.h"
-#include "lower/streaming.h"
 #include "network/rules.h"
 
 namespace q7 {
@@ -145,6 +144,18 @@ std::vector<int> used_quadrants(const HardwareNetwork& hardware) {
   return quadrants;
 }
 
+void pace_input(HardwareNetwork& hardware) {
+  std::vector<ScanShape> chain;
+  for (const HardwareLayer& hw : hardware.layers) {
+    if (!hw.place.streaming) break;
+    chain.push_back(hw.scan_shape());
+  }
+  for (std::size_t i = 0; i < chain.size(); ++i)
+    hardware.layers[i].stream = stream_settings(chain, i, hardware.device());
+  if (HardwareLayer& first = hardware.layers.front(); hardware.fifo && chain.empty())
+    first.stream = whole_frame_settings(first.scan_shape(), first.frame_words(), hardware.device());
+}
+
 }  // namespace
 
 HardwareNetwork lower(const Network& network, const Placement& placement, Report& report) {
@@ -159,8 +170,7 @@ HardwareNetwork lower(const Network& network, const Placement& placement, Report
     hardware.data_buffer = DataLayout::written(network.shape_of(kDataBuffer), buffer->processors,
                                                buffer->offset, 0, false);
   hardware.quadrants = used_quadrants(hardware);
-  for (std::size_t i = 0; i < hardware.layers.size(); ++i)
-    hardware.layers[i].stream = stream_settings(hardware, i);
+  pace_input(hardware);
   return hardware;
 }
 

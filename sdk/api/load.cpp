@@ -8,6 +8,8 @@
 #include "formats/checkpoint/checkpoint_file.h"
 #include "formats/description/description_file.h"
 #include "network/resolve.h"
+#include "place/by_hand.h"
+#include "prove/prove.h"
 #include "reference/reference_engine.h"
 
 namespace q7 {
@@ -83,7 +85,7 @@ LoadedNetwork load_network(const LoadRequest& request, Report& report) {
   Description description = read_description(request.description, *request.device, report);
   drop_biases(request.layers_without_bias, description, report);
 
-  LoadedNetwork loaded;
+  LoadedNetwork loaded{.fifo = request.fifo};
   ResolveOptions options{.device = request.device, .avg_pool_rounding = request.avg_pool_rounding};
   Binding binding(description.layers.size());
   attempt(report, [&] {
@@ -99,7 +101,13 @@ LoadedNetwork load_network(const LoadRequest& request, Report& report) {
   return loaded;
 }
 
-std::unique_ptr<Engine> LoadedNetwork::make_engine(EngineKind kind) const {
+Program LoadedNetwork::compile(const EncodeOptions& options, Report& report) const {
+  return encode(network, placement_by_hand(network, fifo, report), options, report);
+}
+
+std::unique_ptr<Engine> LoadedNetwork::make_engine(EngineKind kind, Report& report) const {
+  if (kind == EngineKind::chip)
+    return make_chip_engine(std::make_shared<Program>(compile({}, report)));
   if (kind == EngineKind::fast) return make_fast_engine(network);
   if (kind == EngineKind::reference) return make_reference_engine(network);
   return std::make_unique<FakeQuantEngine>(network, float_parameters);
@@ -107,13 +115,15 @@ std::unique_ptr<Engine> LoadedNetwork::make_engine(EngineKind kind) const {
 
 std::string_view to_string(EngineKind kind) {
   if (kind == EngineKind::fast) return "fast";
+  if (kind == EngineKind::chip) return "chip";
   return kind == EngineKind::reference ? "reference" : "fake-quant";
 }
 
 EngineKind find_engine(std::string_view name) {
   for (const EngineKind kind : kEngineKinds)
     if (to_string(kind) == lower_case(name)) return kind;
-  refuse({}, fmt::format("there is no engine `{}`", name), "use fast, reference or fake-quant");
+  refuse({}, fmt::format("there is no engine `{}`", name),
+         "use fast, reference, fake-quant or chip");
 }
 
 }  // namespace q7

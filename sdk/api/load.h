@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "convert/convert.h"
+#include "encode/encode.h"
 #include "formats/arrays/samples.h"
 #include "network/network.h"
 #include "q7/model.h"
@@ -25,6 +26,7 @@ struct LoadRequest {
 
   const Device* device = &kMax78000;
   bool avg_pool_rounding = false;
+  bool fifo = false;
   std::vector<int> layers_without_bias;
   /// How to convert a float checkpoint. Without this, one is refused.
   std::optional<ConvertOptions> convert_floats;
@@ -39,7 +41,12 @@ struct LoadedNetwork {
   FloatParameters float_parameters;  ///< Empty unless the checkpoint was converted.
   std::unique_ptr<Samples> samples;  ///< Null if there is no input file.
 
-  [[nodiscard]] std::unique_ptr<Engine> make_engine(EngineKind kind) const;
+  bool fifo = false;  ///< Firmware takes its input through the FIFO, even if nothing streams.
+
+  /// Places and encodes the network. Throws Error with everything in `report` if it does not fit.
+  [[nodiscard]] Program compile(const EncodeOptions& options, Report& report) const;
+  /// The chip engine compiles the network.
+  [[nodiscard]] std::unique_ptr<Engine> make_engine(EngineKind kind, Report& report) const;
 };
 
 /// Throws Error with everything in `report` if anything is refused.
@@ -52,7 +59,7 @@ std::string_view to_string(EngineKind kind);
 /// By the name that `to_string` gives. Throws Error.
 EngineKind find_engine(std::string_view name);
 
-constexpr std::array<EngineKind, 3> kEngineKinds{EngineKind::reference, EngineKind::fast,
-                                                 EngineKind::fake_quant};
+constexpr std::array<EngineKind, 4> kEngineKinds{EngineKind::reference, EngineKind::fast,
+                                                 EngineKind::fake_quant, EngineKind::chip};
 
 }  // namespace q7

@@ -1,5 +1,7 @@
 #include "q7/model.h"
 
+#include <algorithm>
+
 #include "api/load.h"
 #include "core/layer.h"
 
@@ -17,7 +19,10 @@ struct Model::State {
                          to_string(loaded.network.input)),
              "load the model with the shape of its inputs");
     std::unique_ptr<Engine>& engine = engines[kind];
-    if (!engine) engine = loaded.make_engine(kind);
+    if (engine) return *engine;
+    Report report;
+    engine = loaded.make_engine(kind, report);
+    std::ranges::copy(report.diagnostics(), std::back_inserter(warnings));
     return *engine;
   }
 };

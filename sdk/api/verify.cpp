@@ -15,6 +15,23 @@ std::optional<int> layer_named(const std::string& name, const Network& network) 
   return std::nullopt;
 }
 
+std::unique_ptr<Engine> chip_if_placeable(const LoadedNetwork& loaded, Report& report) {
+  try {
+    Report own;
+    std::unique_ptr<Engine> engine = loaded.make_engine(EngineKind::chip, own);
+    report.add(own.diagnostics());
+    return engine;
+  } catch (const CheckFailed&) {
+    throw;
+  } catch (const Error& error) {
+    const Diagnostic& cause =
+        *std::ranges::find(error.diagnostics(), Severity::error, &Diagnostic::severity);
+    report.warning(cause.where, "the chip model is left out: {}", cause.message)
+        .help("{}", cause.help);
+    return nullptr;
+  }
+}
+
 }  // namespace
 
 UserArrays::UserArrays(const std::string& path, const Network& network, std::int64_t samples,
@@ -66,9 +83,22 @@ std::optional<std::vector<double>> UserArrays::values(int layer, std::int64_t sa
   return values;
 }
 
-Verifier::Verifier(const LoadedNetwork& loaded, UserArrays user_arrays)
+Verifier::Verifier(const LoadedNetwork& loaded, UserArrays user_arrays, bool require_chip,
+                   Report& report)
     : network_(loaded.network), user_arrays_(std::move(user_arrays)) {
-  for (const EngineKind kind : kEngineKinds) engines_.emplace_back(kind, loaded.make_engine(kind));
+  for (const EngineKind kind : kEngineKinds) {
+    std::unique_ptr<Engine> engine = kind == EngineKind::chip && !require_chip
+                                         ? chip_if_placeable(loaded, report)
+                                         : loaded.make_engine(kind, report);
+    if (engine) engines_.emplace_back(kind, std::move(engine));
+  }
+}
+
+std::vector<std::string_view> Verifier::engine_names() const {
+  std::vector<std::string_view> names(engines_.size());
+  std::ranges::transform(engines_, names.begin(),
+                         [](const auto& entry) { return to_string(entry.first); });
+  return names;
 }
 
 void Verifier::check(std::span<const std::int8_t> input) {

@@ -38,7 +38,10 @@ class Verifier {
   /// What a user's arrays are called among the engines.
   static constexpr std::string_view kUserSource = "against";
 
-  Verifier(const LoadedNetwork& loaded, UserArrays user_arrays);
+  /// If the network cannot be placed, the chip model is left out with a warning, unless required.
+  Verifier(const LoadedNetwork& loaded, UserArrays user_arrays, bool require_chip, Report& report);
+
+  [[nodiscard]] std::vector<std::string_view> engine_names() const;
 
   /// Takes the next sample. Layers are compared in the order they run, so the first mismatch is
   /// the cause and not a consequence.

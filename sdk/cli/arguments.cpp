@@ -24,7 +24,8 @@ std::optional<Number> parse_number(std::string_view text) {
                                                                   : std::nullopt;
 }
 
-std::vector<po::option> split_into_options(std::string_view verb, std::span<const Option> options,
+std::vector<po::option> split_into_options(std::string_view command,
+                                           std::span<const Option> options,
                                            const std::vector<std::string>& words) {
   po::options_description known;
   for (const Option& option : options)
@@ -40,33 +41,33 @@ std::vector<po::option> split_into_options(std::string_view verb, std::span<cons
         .run()
         .options;
   } catch (const po::error& error) {
-    refuse({}, error.what(), fmt::format("see `q7 {} --help`", verb));
+    refuse({}, error.what(), fmt::format("see `{} --help`", command));
   }
 }
 
-void report_unknown(std::string_view verb, const po::option& option, Report& report) {
+void report_unknown(std::string_view command, const po::option& option, Report& report) {
   const std::string name =
       option.string_key.starts_with('-') ? option.string_key : "--" + option.string_key;
   if (const std::optional<std::string_view> advice = unsupported_vendor_option(option.string_key)) {
     report.error({}, "q7 does not support the vendor's option `{}`", name).help("{}", *advice);
   } else {
-    report.error({}, "`q7 {}` has no option `{}`", verb, name).help("see `q7 {} --help`", verb);
+    report.error({}, "`{}` has no option `{}`", command, name).help("see `{} --help`", command);
   }
 }
 
 }  // namespace
 
-Arguments::Arguments(std::string_view verb, std::span<const Option> options,
+Arguments::Arguments(std::string_view command, std::span<const Option> options,
                      const std::vector<std::string>& words) {
   Report report;
   std::vector<std::string> positional;
-  for (const po::option& given : split_into_options(verb, options, words)) {
+  for (const po::option& given : split_into_options(command, options, words)) {
     const auto option = std::ranges::find(options, given.string_key, &Option::name);
     const std::string value = given.value.empty() ? "" : given.value.front();
     if (given.position_key >= 0) {
       positional.push_back(value);
     } else if (option == options.end()) {
-      report_unknown(verb, given, report);
+      report_unknown(command, given, report);
     } else if (!option->value.empty() && (value.empty() || value.starts_with("--"))) {
       report.error({}, "`--{}` lacks its value", option->name)
           .help("write `--{} {}`", option->name, option->value);
@@ -77,9 +78,9 @@ Arguments::Arguments(std::string_view verb, std::span<const Option> options,
   // What follows an unknown option may be its value, so this comes afterwards.
   report.throw_if_errors();
   for (const std::string& word : positional)
-    if (!values_.emplace(kNetwork, word).second)
-      refuse({}, fmt::format("`{}` is a second network, after `{}`", word, text(kNetwork)),
-             fmt::format("every other file follows an option; see `q7 {} --help`", verb));
+    if (!values_.emplace(kFile, word).second)
+      refuse({}, fmt::format("`{}` is a second file, after `{}`", word, text(kFile)),
+             fmt::format("every other file follows an option; see `{} --help`", command));
 }
 
 std::string Arguments::text(std::string_view name) const {

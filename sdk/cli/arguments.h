@@ -19,13 +19,15 @@ struct Option {
   std::string_view same_as;
 };
 
+constexpr Option kJsonOption{"json", "", "print the result as one JSON object"};
+
 class Arguments {
  public:
   /// The name under which the one positional argument is found.
-  static constexpr std::string_view kNetwork = "config-file";
+  static constexpr std::string_view kFile = "config-file";
 
-  /// Of a repeated option, the last counts.
-  Arguments(std::string_view verb, std::span<const Option> options,
+  /// `command` is how messages name it, as in "q7 run". Of a repeated option, the last counts.
+  Arguments(std::string_view command, std::span<const Option> options,
             const std::vector<std::string>& words);
 
   [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }

@@ -91,7 +91,7 @@ void eval(const Arguments& arguments, Outcome& outcome, Report& report) {
 
   Accuracy accuracy(classifier.output.channels);
   Progress progress(loaded.samples->count());
-  run_batch(loaded.network, *loaded.make_engine(chosen_engine(arguments)),
+  run_batch(loaded.network, *loaded.make_engine(chosen_engine(arguments), report),
             {.samples = loaded.samples->count(),
              .threads = thread_count(arguments),
              .layers = {classifier.id.number},

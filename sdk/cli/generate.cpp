@@ -9,10 +9,10 @@
 #include "core/text.h"
 #include "emit/project.h"
 #include "emit/trace.h"
-#include "encode/encode.h"
 #include "encode/known_answer.h"
 #include "formats/files/output_files.h"
-#include "place/by_hand.h"
+#include "formats/trace/trace_file.h"
+#include "prove/prove.h"
 
 namespace q7::cli {
 namespace {
@@ -53,7 +53,7 @@ ProjectOptions project_options(const Arguments& arguments) {
   ProjectOptions options{
       .title = arguments.has("prefix")
                    ? arguments.text("prefix")
-                   : fs::path(arguments.text(Arguments::kNetwork)).filename().string(),
+                   : fs::path(arguments.text(Arguments::kFile)).filename().string(),
       .symbol_prefix = arguments.text("symbol-prefix"),
       .timer = arguments.count("timer", 0, 5),
       .boost = boost_pin(arguments),
@@ -95,6 +95,7 @@ void present(const Program& program, const Project& project, const fs::path& fol
                   {"test_flash_bytes", footprint.test_flash}};
   outcome.line("Wrote {} firmware to {}: {}", program.device->name, printable(folder.string()),
                joined(written, ", "));
+  outcome.line("Its accelerator accesses pass the known-answer test on the chip model.");
   outcome.line("Flash: {} bytes for the network, {} for the known-answer test's data",
                footprint.network_flash, footprint.test_flash);
 }
@@ -110,16 +111,17 @@ void generate(const Arguments& arguments, Outcome& outcome, Report& report) {
 
   const LoadedNetwork loaded = load_network(request, report);
   const Network& network = loaded.network;
-  const Placement placement = placement_by_hand(network, arguments.has("fifo"), report);
-  const Program program =
-      encode(network, placement, {.zero_memories = arguments.has("zero-sram")}, report);
-  const KnownAnswer answer = known_answer(network, program, sample_input(loaded), max_words);
+  const Program program = loaded.compile({.zero_memories = arguments.has("zero-sram")}, report);
+  KnownAnswer answer = known_answer(network, program, sample_input(loaded));
+  answer.fingerprints = prove(trace_of(program, answer));
+  answer.check_at_most(max_words);
   const Project project =
       print_project(program, options.known_answer_test ? answer : KnownAnswer{}, options, report);
 
   OutputFiles files(request.files());
   const std::vector<std::string> written = stage_project(project, folder, files);
-  if (arguments.has("trace")) files.write(arguments.text("trace"), print_trace(program, answer));
+  if (arguments.has("trace"))
+    files.write(arguments.text("trace"), print_trace(trace_of(program, answer)));
   files.commit();
 
   if (arguments.has("verbose"))

@@ -18,7 +18,7 @@ constexpr std::array<Option, 10> kNetworkOptions{{
     {"fifo", "", "feed the firmware's input through the FIFO (streaming implies it)"},
     {"overlap-data", "", "changes nothing: safe overlaps are always accepted, unsafe ones never"},
     {"overwrite", "", "write into a project folder that is not empty"},
-    {"json", "", "print the result as one JSON object"},
+    kJsonOption,
 }};
 
 std::optional<Shape> input_shape(const Arguments& arguments) {
@@ -37,16 +37,17 @@ std::optional<Shape> input_shape(const Arguments& arguments) {
 std::span<const Option> network_options() { return kNetworkOptions; }
 
 LoadRequest load_request(const Arguments& arguments) {
-  if (!arguments.has(Arguments::kNetwork))
+  if (!arguments.has(Arguments::kFile))
     refuse({}, "no network is named",
            "name its description after the verb: `q7 VERB NETWORK.yaml ...`");
-  return {.description = arguments.text(Arguments::kNetwork),
+  return {.description = arguments.text(Arguments::kFile),
           .weights = arguments.text("weights"),
           .input = arguments.text("input"),
           .input_shape = input_shape(arguments),
           .fold = arguments.count("fold", 1, 32).value_or(1),
           .device = arguments.has("device") ? &find_device(arguments.text("device")) : &kMax78000,
-          .avg_pool_rounding = arguments.has("avg-pool-rounding")};
+          .avg_pool_rounding = arguments.has("avg-pool-rounding"),
+          .fifo = arguments.has("fifo")};
 }
 
 ConvertOptions convert_options(const Arguments& arguments, const Device& device) {

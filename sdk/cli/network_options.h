@@ -8,13 +8,13 @@
 
 namespace q7::cli {
 
-constexpr Option kEngineOption{"engine", "NAME", "fast (default), reference or fake-quant"};
+constexpr Option kEngineOption{"engine", "NAME", "fast (default), reference, fake-quant or chip"};
 constexpr Option kThreadsOption{"threads", "N", "threads over a batch (default: all cores)"};
 constexpr Option kBitsOption{"bits", "N", "weight width where neither file gives one (default: 8)"};
 constexpr Option kEpsilonOption{"bn-epsilon", "E",
                                 "the epsilon of batch norms to fold (default: 1e-5)"};
 
-/// Every verb takes these.
+/// Every verb that reads a network takes these.
 std::span<const Option> network_options();
 
 LoadRequest load_request(const Arguments& arguments);

@@ -84,7 +84,7 @@ void declare_arrays(const Network& network, const Samples& samples, const std::v
 }
 
 std::vector<Summary> simulate(const Arguments& arguments, const LoadedNetwork& loaded,
-                              const std::vector<int>& layers, NpzSpool* spool) {
+                              const std::vector<int>& layers, NpzSpool* spool, Report& report) {
   const Network& network = loaded.network;
   std::vector<Summary> summaries;
   summaries.reserve(layers.size());
@@ -92,7 +92,7 @@ std::vector<Summary> simulate(const Arguments& arguments, const LoadedNetwork& l
     summaries.emplace_back(network.layers[number], std::ranges::count(network.outputs, number) > 0);
   Progress progress(loaded.samples->count());
   run_batch(
-      network, *loaded.make_engine(chosen_engine(arguments)),
+      network, *loaded.make_engine(chosen_engine(arguments), report),
       {.samples = loaded.samples->count(),
        .threads = thread_count(arguments),
        .layers = layers,
@@ -122,7 +122,7 @@ void run(const Arguments& arguments, Outcome& outcome, Report& report) {
     spool = std::make_unique<NpzSpool>(target, files);
     declare_arrays(loaded.network, *loaded.samples, layers, *spool);
   }
-  const std::vector<Summary> summaries = simulate(arguments, loaded, layers, spool.get());
+  const std::vector<Summary> summaries = simulate(arguments, loaded, layers, spool.get(), report);
   if (spool) {
     spool->finish();
     files.commit();

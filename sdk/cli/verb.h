@@ -6,14 +6,12 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "cli/arguments.h"
+#include "cli/console.h"
 #include "core/report.h"
 
 namespace q7::cli {
 
 using Json = nlohmann::ordered_json;
-
-enum class ExitStatus { done = 0, difference = 1, refused = 2 };
 
 /// A verb fills in both forms of its result; `main` prints one.
 struct Outcome {
@@ -27,12 +25,15 @@ struct Outcome {
   }
 };
 
+constexpr std::string_view kNetworkFile = "NETWORK.yaml";
+
 struct Verb {
   std::string_view name;
   std::string_view summary;
   std::string_view example;
-  std::vector<Option> options;  ///< Beside those that every verb has.
+  std::vector<Option> options;  ///< Beside those that go with a network.
   void (*run)(const Arguments&, Outcome&, Report&);
+  std::string_view file = kNetworkFile;  ///< What follows the verb.
 };
 
 Verb run_verb();
@@ -40,5 +41,6 @@ Verb eval_verb();
 Verb verify_verb();
 Verb quantize_verb();
 Verb generate_verb();
+Verb replay_verb();
 
 }  // namespace q7::cli

@@ -38,11 +38,10 @@ void present_mismatch(const Mismatch& mismatch, const Network& network, std::int
   }
 }
 
-void present(const Comparison& comparison, const Network& network,
-             const std::vector<int>& user_layers, std::int64_t samples, Outcome& outcome) {
-  std::vector<std::string_view> engines(kEngineKinds.size());
-  std::ranges::transform(kEngineKinds, engines.begin(),
-                         [](EngineKind kind) { return to_string(kind); });
+void present(const Verifier& verifier, const Network& network, const std::vector<int>& user_layers,
+             std::int64_t samples, Outcome& outcome) {
+  const Comparison& comparison = verifier.comparison();
+  const std::vector<std::string_view> engines = verifier.engine_names();
   outcome.json = {{"engines", engines},
                   {"against_layers", user_layers},
                   {"samples", samples},
@@ -80,7 +79,7 @@ void verify(const Arguments& arguments, Outcome& outcome, Report& report) {
   if (arguments.has("against"))
     user_arrays = UserArrays(arguments.text("against"), loaded.network, given, report);
   const std::vector<int> user_layers = user_arrays.layers();
-  Verifier verifier(loaded, std::move(user_arrays));
+  Verifier verifier(loaded, std::move(user_arrays), arguments.has("require-chip"), report);
   Progress progress(given + random);
   std::vector<std::int8_t> input(loaded.network.input.size());
   for (std::int64_t sample = 0; sample < given + random; ++sample) {
@@ -88,7 +87,7 @@ void verify(const Arguments& arguments, Outcome& outcome, Report& report) {
     verifier.check(input);
     progress.advance();
   }
-  present(verifier.comparison(), loaded.network, user_layers, given + random, outcome);
+  present(verifier, loaded.network, user_layers, given + random, outcome);
   if (const auto& mismatch = verifier.comparison().first_mismatch)
     present_mismatch(*mismatch, loaded.network, given, outcome);
 }
@@ -97,11 +96,12 @@ void verify(const Arguments& arguments, Outcome& outcome, Report& report) {
 
 Verb verify_verb() {
   return {"verify",
-          "Compares the fake-quant layers and the integer engines, layer by layer",
+          "Compares the fake-quant layers, the integer engines and the chip model, layer by layer",
           "q7 verify net.yaml --weights float.pth.tar --input-shape 3x32x32 --random 100",
           {{"random", "N", "also use N random inputs (default: 8 without --input)"},
            {"seed", "N", "of the random inputs (default: 0)"},
            {"against", "FILE.npz", "also compare your own arrays layer_<n>"},
+           {"require-chip", "", "refuse a network that the chip model cannot run"},
            kBitsOption,
            kEpsilonOption},
           verify};

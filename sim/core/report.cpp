@@ -11,8 +11,8 @@ Report::Entry Report::add(Severity severity, const SourceLocation& where, std::s
   return Entry(diagnostics_.back());
 }
 
-void Report::add(const Error& error) {
-  for (const Diagnostic& diagnostic : error.diagnostics())
+void Report::add(const std::vector<Diagnostic>& diagnostics) {
+  for (const Diagnostic& diagnostic : diagnostics)
     add(diagnostic.severity, diagnostic.where, diagnostic.message).help("{}", diagnostic.help);
 }
 

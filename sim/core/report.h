@@ -38,7 +38,8 @@ class Report {
   }
 
   Entry add(Severity severity, const SourceLocation& where, std::string message);
-  void add(const Error& error);
+  void add(const std::vector<Diagnostic>& diagnostics);
+  void add(const Error& error) { add(error.diagnostics()); }
 
   [[nodiscard]] int error_count() const { return error_count_; }
   /// File by file, and in the order of the lines.
@@ -49,6 +50,12 @@ class Report {
  private:
   std::vector<Diagnostic> diagnostics_;
   int error_count_ = 0;
+};
+
+/// The input was accepted, but a check of the result failed.
+class CheckFailed : public Error {
+ public:
+  using Error::Error;
 };
 
 inline SourceLocation in_file(std::string file) { return {.file = std::move(file)}; }

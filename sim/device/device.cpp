@@ -21,6 +21,8 @@ constexpr Device kMax78000{
     .line_buffer_words = 3072,
     .flash_bytes = 512 * 1024,
     .sram_bytes = 128 * 1024,
+    .cpu_mhz = 100,
+    .accelerator_mhz = 50,
     .coupled_fifos = true,
     .scan_style = ScanStyle::padded_size,
     .errata = {.pooled_multipass_passthrough = true,
@@ -45,6 +47,9 @@ constexpr Device kMax78002{
     .line_buffer_words = 12288,
     .flash_bytes = 2560 * 1024,
     .sram_bytes = 384 * 1024,
+    .cpu_mhz = 120,
+    .accelerator_mhz = 200,
+    .pipeline_cycles_per_pixel = 9,
     .binary_weights = true,
     .depthwise = true,
     .bypass = true,
@@ -63,14 +68,14 @@ constexpr Device kMax78002{
     .registers = &kMax78002Registers,
 };
 
-const Device& find_device(std::string_view name) {
+const Device& find_device(std::string_view name, const SourceLocation& where) {
   const std::string wanted = lower_case(name);
   for (const Device* device : {&kMax78000, &kMax78002}) {
     const std::string number = std::to_string(device->number);
     if (wanted == lower_case(device->name) || wanted == number || wanted == "ai" + number)
       return *device;
   }
-  refuse({}, fmt::format("`{}` is not a device", name), "use max78000 or max78002");
+  refuse(where, fmt::format("`{:.40}` is not a device", name), "use max78000 or max78002");
 }
 
 Passes passes_for(int channels) {

@@ -3,6 +3,8 @@
 
 #include <string_view>
 
+#include "q7/error.h"
+
 namespace q7 {
 
 // The same on both devices.
@@ -12,10 +14,15 @@ constexpr int kProcessorsPerQuadrant = 16;
 /// Four processors share a data memory; each owns one byte lane of its 32-bit words.
 constexpr int kLanes = 4;
 constexpr int kDataMemories = kProcessors / kLanes;
+constexpr int kMemoriesPerQuadrant = kDataMemories / kQuadrants;
 /// A kernel word holds one 3x3 kernel of 8-bit weights.
 constexpr int kKernelWordBytes = 9;
+/// Kernel memory is built of banks of this many words.
+constexpr int kKernelBankWords = 1024;
 constexpr int kMaxChannels = 1024;
 constexpr int kMaxStreamingLayers = 8;
+
+enum class LayerKind { passthrough, convolution, depthwise };
 
 /// Faults that the vendor's generator blocks or works around.
 struct Errata {
@@ -54,6 +61,10 @@ struct Device {
   int line_buffer_words = 0;
   int flash_bytes = 0;
   int sram_bytes = 0;
+  int cpu_mhz = 0;
+  int accelerator_mhz = 0;  ///< At its fastest.
+  /// Our fit to the vendor's published timings, on top of the MAX78000's cycle formulas.
+  int pipeline_cycles_per_pixel = 0;
 
   bool binary_weights = false;
   bool depthwise = false;
@@ -79,7 +90,7 @@ extern const Device kMax78000;
 extern const Device kMax78002;
 
 /// By name in any case, or by number. Throws Error.
-const Device& find_device(std::string_view name);
+const Device& find_device(std::string_view name, const SourceLocation& where = {});
 
 /// A processor handles one channel at a time, so more than 64 channels take several passes.
 struct Passes {

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "device/device.h"
@@ -43,5 +44,8 @@ struct ProcessorMap {
 
   friend constexpr bool operator==(const ProcessorMap&, const ProcessorMap&) = default;
 };
+
+/// "processors 0-3, 8"
+std::string to_string(ProcessorMap map);
 
 }  // namespace q7

@@ -126,7 +126,10 @@ constexpr LayerFields max78002_fields() {
 constexpr RegisterMap max78000_map() {
   RegisterMap map{.first_quadrant = 0x50100000,
                   .quadrant_step = 0x400000,
+                  .mlator = 0x1000,
                   .bias_memory = 0x8000,
+                  .line_buffer = 0x10000,
+                  .line_buffer_step = 0x4000,
                   .kernel_memory = 0x80000,
                   .kernel_memory_step = 0x4000,
                   .data_memory = 0x300000,
@@ -146,7 +149,11 @@ constexpr RegisterMap max78000_map() {
 constexpr RegisterMap max78002_map() {
   RegisterMap map{.first_quadrant = 0x51000000,
                   .quadrant_step = 0x1000000,
+                  .mlator = 0x110000,
+                  .snoop = 0x108080,
                   .bias_memory = 0x180000,
+                  .line_buffer = 0x200000,
+                  .line_buffer_step = 0x10000,
                   .kernel_memory = 0x400000,
                   .kernel_memory_step = 0x20000,
                   .data_memory = 0x800000,
@@ -196,9 +203,8 @@ std::uint32_t RegisterMap::kernel_address(int processor) const {
 }
 
 std::uint32_t RegisterMap::data_address(int memory) const {
-  constexpr int kPerQuadrant = kDataMemories / kQuadrants;
-  return quadrant_address(memory / kPerQuadrant) + data_memory +
-         memory % kPerQuadrant * data_memory_step;
+  return quadrant_address(memory / kMemoriesPerQuadrant) + data_memory +
+         memory % kMemoriesPerQuadrant * data_memory_step;
 }
 
 }  // namespace q7

@@ -87,7 +87,11 @@ struct RegisterPlace {
 struct RegisterMap {
   std::uint32_t first_quadrant = 0;
   std::uint32_t quadrant_step = 0;
+  std::uint32_t mlator = 0;
+  std::uint32_t snoop = 0;  ///< 0 if there is none.
   std::uint32_t bias_memory = 0;
+  std::uint32_t line_buffer = 0;
+  std::uint32_t line_buffer_step = 0;
   std::uint32_t kernel_memory = 0;
   std::uint32_t kernel_memory_step = 0;
   std::uint32_t data_memory = 0;
@@ -119,29 +123,41 @@ namespace ctrl {
 constexpr std::uint32_t kRun = 1U << 0;
 constexpr std::uint32_t kClocks = 1U << 3;
 constexpr std::uint32_t kChwStream = 1U << 6;
+constexpr std::uint32_t kSnoop = 1U << 7;
+constexpr std::uint32_t kOneShot = 1U << 8;
 constexpr std::uint32_t kWaitForMaster = 1U << 11;
 constexpr std::uint32_t kDone = 1U << 12;
 constexpr std::uint32_t kRoundAverage = 1U << 13;
 constexpr std::uint32_t kStreaming = 1U << 14;
 constexpr std::uint32_t kFifoInput = 1U << 15;
+constexpr std::uint32_t kMlator = 7U << 16;
 constexpr std::uint32_t kRingBuffers = 1U << 19;
 constexpr std::uint32_t kExpressLoad = 1U << 20;
+constexpr std::uint32_t kFastFifo = 1U << 22;
 constexpr std::uint32_t kBinaryWeights = 1U << 30;
+constexpr std::uint32_t kFastFifoToAll = 1U << 31;
 }  // namespace ctrl
 
 namespace self_test {
-constexpr std::uint32_t kClearRegisters = 0x1880;
+constexpr std::uint32_t kClear = 1U << 7;
+constexpr std::uint32_t kClearRegisters = kClear | 0x1800;
 constexpr std::uint32_t kClearBias = 1U << 10;
 constexpr std::uint32_t kClearDone = 1U << 25;
-/// The memories are numbered: data, kernel, line buffer, bias. A test leaves its memory zero.
-constexpr std::uint32_t run(int memory) { return 1U << (2 * memory); }
-constexpr std::uint32_t done(int memory) { return 1U << 27 | 1U << (18 + memory); }
+/// A test leaves its memory zero.
+enum class Memory { data, kernel, line_buffer, bias };
+constexpr std::uint32_t run(Memory memory) { return 1U << (2 * static_cast<int>(memory)); }
+constexpr std::uint32_t done(Memory memory) {
+  return 1U << 27 | 1U << (18 + static_cast<int>(memory));
+}
 }  // namespace self_test
 
 namespace fifo {
 constexpr std::uint32_t kCtrlAddress = 0x50000000;
 constexpr std::uint32_t kStatusAddress = 0x50000004;
 constexpr std::uint32_t kDataAddress = 0x50000008;
+constexpr std::uint32_t kFastCtrlAddress = 0x400c0400;
+constexpr std::uint32_t kFastStatusAddress = 0x400c0404;
+constexpr std::uint32_t kFastDataAddress = 0x400c0410;
 constexpr std::uint32_t kThresholds = 2U << 2 | 2U << 7;
 constexpr std::uint32_t kCoupled = 1U << 11;
 constexpr std::uint32_t enable(int index) { return 1U << (12 + index); }

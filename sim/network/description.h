@@ -45,14 +45,14 @@ class LayerReport {
   LayerReport(const LayerIdentity& layer, Report& report) : layer_(&layer), report_(&report) {}
 
   template <class... Args>
-  Report::Entry error(std::string_view key, fmt::format_string<Args...> format,
-                      Args&&... args) const {
+  [[nodiscard]] Report::Entry error(std::string_view key, fmt::format_string<Args...> format,
+                                    Args&&... args) const {
     return add(Severity::error, key, fmt::format(format, std::forward<Args>(args)...));
   }
 
   template <class... Args>
-  Report::Entry warning(std::string_view key, fmt::format_string<Args...> format,
-                        Args&&... args) const {
+  [[nodiscard]] Report::Entry warning(std::string_view key, fmt::format_string<Args...> format,
+                                      Args&&... args) const {
     return add(Severity::warning, key, fmt::format(format, std::forward<Args>(args)...));
   }
 

@@ -52,8 +52,8 @@ void bench(const LoadRequest& request) {
     fmt::print("{:<18}{:>10.0f}{:>9.1f}{:>13.1f}\n", name, rate,
                rate * products_of(loaded.network) / 1e9, rate / reference);
   };
-  for (const EngineKind kind : {EngineKind::reference, EngineKind::fake_quant})
-    measure(to_string(kind), *loaded.make_engine(kind));
+  for (const EngineKind kind : {EngineKind::reference, EngineKind::fake_quant, EngineKind::chip})
+    measure(to_string(kind), *loaded.make_engine(kind, report));
   for (const fast::Kernel& kernel : fast::kernels_for_this_cpu())
     measure(fmt::format("fast, {}", kernel.name), *make_fast_engine(loaded.network, kernel));
 }

@@ -5,24 +5,17 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/files/process.h"
+
 namespace q7::test {
 
 std::string read_file(const std::string& path);
 
-struct Finished {
-  int status = 0;
-  std::string out;
-  std::string err;
-};
+using Finished = ProcessResult;
 
 /// A folder that is removed afterwards.
 class Scratch {
  public:
-  Scratch();
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
-
   [[nodiscard]] std::string operator/(std::string_view name) const;
   /// Returns the file's path.
   std::string write(std::string_view name, std::string_view contents);
@@ -33,7 +26,7 @@ class Scratch {
   [[nodiscard]] Finished q7(std::vector<std::string> arguments) const;
 
  private:
-  std::string path_;
+  TemporaryFolder folder_;
 };
 
 std::vector<std::string> operator+(std::vector<std::string> left,

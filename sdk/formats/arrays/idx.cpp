@@ -1,10 +1,9 @@
 // The format of MNIST and its relatives, plain or gzipped.
 #include <array>
 
-#include <zlib.h>
-
 #include "core/report.h"
 #include "formats/arrays/array_stream.h"
+#include "formats/files/gzip_file.h"
 #include "formats/files/input_file.h"
 
 namespace q7 {
@@ -19,9 +18,7 @@ constexpr std::array<std::pair<char, ElementType>, 6> kTypeCodes{{{0x08, Element
 
 class IdxStream final : public ArrayStream {
  public:
-  explicit IdxStream(const std::string& path)
-      : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
-    if (!file_) refuse(in_file(path_), "cannot be opened", "check the path and its permissions");
+  explicit IdxStream(const std::string& path) : path_(path), file_(path) {
     meaning = Meaning::dataset;
     std::array<char, 4> magic{};
     read_exactly(magic);
@@ -44,22 +41,14 @@ class IdxStream final : public ArrayStream {
     bytes_left_ -= std::ssize(bytes);
     // Reading on also makes zlib check its CRC.
     char surplus = 0;
-    if (bytes_left_ == 0 && read_some({&surplus, 1}) > 0)
+    if (bytes_left_ == 0 && file_.read({&surplus, 1}) > 0)
       refuse_damaged(path_, fmt::format("it goes on after the {} values of its header",
                                         to_string(dimensions)));
   }
 
  private:
-  std::size_t read_some(std::span<char> bytes) {
-    const std::size_t count = gzfread(bytes.data(), 1, bytes.size(), file_.get());
-    int code = Z_OK;
-    gzerror(file_.get(), &code);
-    if (code != Z_OK) refuse_damaged(path_, "its gzip stream cannot be unpacked to the end");
-    return count;
-  }
-
   void read_exactly(std::span<char> bytes) {
-    if (read_some(bytes) != bytes.size()) refuse_damaged(path_, "the file ends too early");
+    if (file_.read(bytes) != bytes.size()) refuse_damaged(path_, "the file ends too early");
   }
 
   std::int64_t read_size() {
@@ -71,7 +60,7 @@ class IdxStream final : public ArrayStream {
   }
 
   std::string path_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  GzipFile file_;
   std::int64_t bytes_left_ = 0;
 };
 

@@ -78,8 +78,10 @@ Description parse_description(const TextFile& file, const Device& device, Report
 }
 
 Description read_description(const std::string& path, const Device& device, Report& report) {
-  return parse_description(TextFile(path, InputFile(path).read_all(kMaxDescriptionBytes)), device,
-                           report);
+  return parse_description(
+      TextFile(path, InputFile(path).read_all(kMaxDescriptionBytes),
+               "the network's description comes first; its checkpoint goes after `--weights`"),
+      device, report);
 }
 
 }  // namespace q7

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "formats/description/text_file.h"
+#include "formats/files/text_file.h"
 #include "network/description.h"
 
 namespace q7 {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/report.h"
-#include "formats/description/text_file.h"
+#include "formats/files/text_file.h"
 
 namespace q7::yaml {
 

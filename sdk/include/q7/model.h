@@ -14,9 +14,10 @@ namespace q7 {
 
 /// All engines give the same integers.
 enum class EngineKind {
-  fast,       ///< Vector instructions, chosen for this CPU.
-  reference,  ///< Plain loops: the definition.
-  fake_quant  ///< The float layers of quantization-aware training, scaled to integers.
+  fast,        ///< Vector instructions, chosen for this CPU.
+  reference,   ///< Plain loops: the definition.
+  fake_quant,  ///< The float layers of quantization-aware training, scaled to integers.
+  chip  ///< The generated firmware, on the register-level model. The network must fit the device.
 };
 
 struct ModelOptions {

@@ -1,4 +1,4 @@
-#include "formats/description/text_file.h"
+#include "formats/files/text_file.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -42,11 +42,10 @@ std::string as_utf8(std::string_view bytes, const std::string& name) {
 
 }  // namespace
 
-TextFile::TextFile(std::string name, std::string_view bytes) : name_(std::move(name)) {
+TextFile::TextFile(std::string name, std::string_view bytes, const std::string& help)
+    : name_(std::move(name)) {
   const std::string raw = as_utf8(bytes, name_);
-  if (raw.find('\0') != std::string::npos)
-    refuse(in_file(name_), "this is not a text file",
-           "the network's description comes first; its checkpoint goes after `--weights`");
+  if (raw.find('\0') != std::string::npos) refuse(in_file(name_), "this is not a text file", help);
   for (std::size_t i = raw.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; i < raw.size();
        ++i) {
     if (raw[i] == '\r' && raw[i + 1] == '\n') continue;

@@ -11,8 +11,8 @@ namespace q7 {
 /// Text as editors save it, made plain: UTF-8 without a byte-order mark, with LF line ends.
 class TextFile {
  public:
-  /// Throws Error if `bytes` are no text.
-  TextFile(std::string name, std::string_view bytes);
+  /// Throws Error, with `help`, if `bytes` are no text.
+  TextFile(std::string name, std::string_view bytes, const std::string& help = "");
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& text() const { return text_; }

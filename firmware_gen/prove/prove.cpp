@@ -1,0 +1,125 @@
+#include "prove/prove.h"
+
+#include <algorithm>
+#include <map>
+
+#include "chip/replay.h"
+#include "emit/trace.h"
+#include "encode/known_answer.h"
+
+namespace q7 {
+namespace {
+
+void play(std::span<const TraceCommand> commands, Chip& chip) {
+  replay(commands, chip);
+  if (!chip.findings().failed()) return;
+  std::vector<Diagnostic> diagnostics{
+      {.message = "the generated program fails on the chip model",
+       .help = "this is a fault in q7: please report it, with the description"}};
+  std::ranges::copy(chip.findings().diagnostics(), std::back_inserter(diagnostics));
+  throw CheckFailed(std::move(diagnostics));
+}
+
+/// What one layer stored. Later layers overwrite it, and a ring never holds it whole.
+class StoredValues {
+ public:
+  explicit StoredValues(const DataLayout& layout) : layout_(layout) {
+    for (const MemoryLanes& lanes : lanes_of(layout.map))
+      values_.at(lanes.memory).resize((layout.end_word() - layout.first_word) * kLanes);
+  }
+
+  void forget() {
+    for (auto& values : values_) std::ranges::fill(values, std::nullopt);
+  }
+
+  void store(const DataPosition& position, std::int32_t value) {
+    auto& values = values_.at(position.memory);
+    if (index_of(position) < values.size()) values[index_of(position)] = value;
+  }
+
+  [[nodiscard]] std::optional<std::int32_t> value(std::int64_t index) const {
+    const DataPosition position = layout_.locate(index);
+    return values_.at(position.memory)[index_of(position)];
+  }
+
+ private:
+  [[nodiscard]] std::size_t index_of(const DataPosition& position) const {
+    return (position.word - layout_.first_word) * kLanes + position.lane;
+  }
+
+  const DataLayout& layout_;
+  std::array<std::vector<std::optional<std::int32_t>>, kDataMemories> values_;
+};
+
+class ChipEngine final : public Engine {
+ public:
+  explicit ChipEngine(std::shared_ptr<const Program> program)
+      : program_(std::move(program)), chip_(*program_->device), stored_(program_->device->layers) {
+    for (const auto& [number, result] : program_->results)
+      stored_[result.index].emplace(result.layout);
+    chip_.observe_stores(
+        [this](int index, int memory, std::int64_t word, int lane, std::int32_t value) {
+          if (auto& values = stored_[index]) values->store({memory, word, lane}, value);
+        });
+    play(setup_commands(*program_), chip_);
+  }
+
+  void run(std::span<const std::int8_t> input) override {
+    for (std::optional<StoredValues>& values : stored_)
+      if (values) values->forget();
+    play(inference_commands(*program_, input_blocks(*program_, input)), chip_);
+    for (const int quadrant : program_->quadrants) {
+      const std::uint32_t ctrl = program_->device->registers->quadrant_address(quadrant);
+      chip_.write(ctrl, chip_.read(ctrl) & ~program_->acknowledge);
+    }
+    for (const ProgramOutput& output : program_->outputs) read_back(output);
+  }
+
+  void read(int layer, std::span<std::int32_t> output) const override {
+    const std::optional<StoredValues>& values = stored_[program_->results.at(layer).index];
+    for (std::int64_t i = 0; i < std::ssize(output); ++i) {
+      const std::optional<std::int32_t> value = values ? values->value(i) : std::nullopt;
+      if (!value)
+        throw CheckFailed(
+            {{.message =
+                  fmt::format("the chip model leaves value {} of layer {} undefined", i, layer),
+              .help = "this is a fault in q7: please report it, with the description"}});
+      output[i] = *value;
+    }
+  }
+
+  [[nodiscard]] std::unique_ptr<Engine> spawn() const override {
+    return make_chip_engine(program_);
+  }
+
+ private:
+  /// An output counts as firmware finds it afterwards.
+  void read_back(const ProgramOutput& output) {
+    const DataLayout& layout = output.layout;
+    std::optional<StoredValues>& values = stored_[output.index];
+    for (std::int64_t i = 0; values && i < layout.shape.size(); ++i) {
+      const DataPosition position = layout.locate(i);
+      const std::uint32_t word = chip_.read(program_->address_of(position.memory, position.word));
+      values->store(position, layout.wide ? static_cast<std::int32_t>(word)
+                                          : static_cast<std::int8_t>(word >> (8 * position.lane)));
+    }
+  }
+
+  std::shared_ptr<const Program> program_;
+  Chip chip_;
+  std::vector<std::optional<StoredValues>> stored_;  ///< By hardware layer.
+};
+
+}  // namespace
+
+std::vector<Fingerprint> prove(const Trace& trace) {
+  Chip chip(*trace.device);
+  play(trace.commands, chip);
+  return chip.fingerprints();
+}
+
+std::unique_ptr<Engine> make_chip_engine(std::shared_ptr<const Program> program) {
+  return std::make_unique<ChipEngine>(std::move(program));
+}
+
+}  // namespace q7

@@ -1,0 +1,22 @@
+// Runs generated programs on the chip model, which knows nothing of how they were made.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "chip/fingerprint.h"
+#include "chip/trace.h"
+#include "encode/program.h"
+#include "engine/engine.h"
+
+namespace q7 {
+
+// A fault that the model finds here is q7's own. Both throw CheckFailed for one.
+
+/// Replays a program with its known answer, and returns what each layer did.
+std::vector<Fingerprint> prove(const Trace& trace);
+
+/// Sets the chip up once; each inference then takes only an input and a start.
+std::unique_ptr<Engine> make_chip_engine(std::shared_ptr<const Program> program);
+
+}  // namespace q7

@@ -1,0 +1,29 @@
+// Runs a checked schedule on the memories.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "chip/output_stage.h"
+#include "chip/schedule.h"
+
+namespace q7 {
+
+using Fifos = std::array<std::vector<std::uint32_t>, kQuadrants>;
+
+struct Machine {
+  explicit Machine(const Device& device) : registers(device), memories(device) {}
+
+  RegisterState registers;
+  Memories memories;
+  Fifos fifos;
+  Findings findings;
+  StoreObserver observer;
+  std::uint32_t executions = Writer::kBus;  ///< Of layers so far, to tell writers apart.
+};
+
+/// Each feeding FIFO must hold a frame, and is emptied. Throws FirmwareFault.
+std::vector<Fingerprint> run_inference(const Schedule& schedule, Machine& machine);
+
+}  // namespace q7
