@@ -7,7 +7,10 @@ add_library(test_support STATIC
   support/cases.cpp
   support/main.cpp
   support/networks.cpp
-  support/scratch.cpp)
+  support/scratch.cpp
+  support/traces.cpp)
+# The others include doctest without its implementation.
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC sdk doctest::doctest nlohmann_json::nlohmann_json)
 target_compile_definitions(test_support PUBLIC
@@ -26,10 +29,15 @@ function(q7_add_tests folder)
   endforeach()
 endfunction()
 
-q7_add_tests(sim arithmetic batch engines limits)
+q7_add_tests(sim arithmetic batch chip engines limits)
 q7_add_tests(layers convert fake_quant)
-q7_add_tests(firmware_gen placement)
-q7_add_tests(sdk checkpoint cli description samples)
+q7_add_tests(firmware_gen placement project recordings)
+if(TARGET q7-board)
+  q7_add_tests(sdk board checkpoint cli description samples trace)
+  add_dependencies(sdk_tests q7-board)
+else()
+  q7_add_tests(sdk checkpoint cli description samples trace)
+endif()
 target_link_libraries(sdk_tests PRIVATE ZLIB::ZLIB)
 add_dependencies(sdk_tests q7)
 

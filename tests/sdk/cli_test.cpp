@@ -217,7 +217,7 @@ TEST_CASE("a faulty command line is refused, in JSON too") {
       {{"frobnicate"}, "is not a verb"},
       {{"run"}, "no network is named"},
       {{"run", "a.yaml", "--weight", "w"}, "has no option `--weight`"},
-      {{"run", "a.yaml", "b.yaml"}, "second network"},
+      {{"run", "a.yaml", "b.yaml"}, "second file"},
       {{"run", "a.yaml", "--device", "84"}, "is not a device"},
       {{"run", "a.yaml", "--input-shape", "3x0"}, "--input-shape"},
       {{"run", "a.yaml", "--input", "x"}, "a.yaml: error: cannot be opened"}};

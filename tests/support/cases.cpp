@@ -56,9 +56,12 @@ std::vector<std::string> NetworkCase::arguments() const {
   return words;
 }
 
-std::vector<NetworkCase> network_cases() {
+std::vector<NetworkCase> network_cases(const std::vector<std::string_view>& groups) {
+  std::vector<std::string> folders;
+  for (const std::string_view group : groups)
+    std::ranges::copy(case_folders(group), std::back_inserter(folders));
   std::vector<NetworkCase> cases;
-  for (const std::string& folder : case_folders("made")) {
+  for (const std::string& folder : folders) {
     const nlohmann::json facts = nlohmann::json::parse(read_file(folder + "/case.json"));
     for (const auto& [device, recorded] : facts["devices"].items()) {
       const std::vector<std::string> options = recorded["options"];

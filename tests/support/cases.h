@@ -31,7 +31,7 @@ struct NetworkCase {
   [[nodiscard]] std::vector<std::string> arguments() const;
 };
 
-std::vector<NetworkCase> network_cases();
+std::vector<NetworkCase> network_cases(const std::vector<std::string_view>& groups = {"made"});
 /// On the first device that it was recorded for, unless one is named.
 NetworkCase network_case(std::string_view name, std::string_view device = "");
 

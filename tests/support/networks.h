@@ -60,7 +60,7 @@ std::vector<std::int32_t> values_of(const Engine& engine, const Network& network
 /// Checks that a text holds another, and shows both if not.
 #define CHECK_MENTIONS(text, part)                                                                \
   do {                                                                                            \
-    const std::string whole_text(text);                                                           \
+    const std::string whole_text = std::string() + (text);                                        \
     CHECK_MESSAGE(whole_text.find(part) != std::string::npos, std::string(part), " is not in:\n", \
                   whole_text);                                                                    \
   } while (false)

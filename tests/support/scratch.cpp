@@ -15,6 +15,7 @@ std::string read_file(const std::string& path) { return InputFile(path).read_all
 std::string Scratch::operator/(std::string_view name) const { return folder_.path() / name; }
 
 std::string Scratch::write(std::string_view name, std::string_view contents) {
+  fs::create_directories((folder_.path() / name).parent_path());
   std::ofstream(*this / name, std::ios::binary) << contents;
   return *this / name;
 }
