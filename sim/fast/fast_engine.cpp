@@ -143,6 +143,7 @@ class FastEngine final : public Engine {
   /// Cropping, reshaping and splitting are only views. Sources are copied only to join them.
   void find_operands(const Gather& gather, Step& step) {
     std::vector<Image> sources;
+    sources.reserve(gather.sources.size());
     for (const int source : gather.sources) sources.push_back(images_.at(source));
     const bool one_source_each = std::ssize(sources) == gather.operands;
     if (sources.size() > 1 && !one_source_each) {

@@ -8,7 +8,7 @@
 namespace q7 {
 namespace {
 
-struct Subject {
+struct Described {
   const LayerDescription& layer;
   const Device& device;
   LayerReport report;
@@ -17,9 +17,9 @@ struct Subject {
   [[nodiscard]] bool has_pool_key() const { return has("max_pool") || has("avg_pool"); }
 };
 
-using Rule = void (*)(const Subject&);
+using DescriptionRule = void (*)(const Described&);
 
-void passthrough_only_moves_data(const Subject& s) {
+void passthrough_only_moves_data(const Described& s) {
   const LayerDescription& layer = s.layer;
   if (layer.op) return;
   const auto forbid = [&](bool used, std::string_view key) {
@@ -37,7 +37,7 @@ void passthrough_only_moves_data(const Subject& s) {
   forbid(layer.bypass, "bypass");
 }
 
-void pad_is_below_kernel_size(const Subject& s) {
+void pad_is_below_kernel_size(const Described& s) {
   if (!s.layer.op || s.layer.pad < s.layer.kernel_size) return;
   s.report
       .error("pad", "`pad` is {}{}, but must be less than the kernel size, {}", s.layer.pad,
@@ -45,7 +45,7 @@ void pad_is_below_kernel_size(const Subject& s) {
       .help("write `pad: {}`", s.layer.kernel_size - 1);
 }
 
-void stride_is_fixed(const Subject& s) {
+void stride_is_fixed(const Described& s) {
   const bool transposed = s.layer.op == Operator::conv_transpose2d;
   const int stride = transposed && !s.has_pool_key() ? 2 : 1;
   if (s.layer.stride && *s.layer.stride != Extent{stride, stride})
@@ -57,7 +57,7 @@ void stride_is_fixed(const Subject& s) {
         .help("drop `output_pad`");
 }
 
-void only_conv1d_dilates(const Subject& s) {
+void only_conv1d_dilates(const Described& s) {
   const LayerDescription& layer = s.layer;
   if (!layer.op || layer.dilation == Extent{}) return;
   if (layer.op != Operator::conv1d || (layer.kernel_size == 1 && layer.dilation.rows > 1))
@@ -65,7 +65,7 @@ void only_conv1d_dilates(const Subject& s) {
         .help("drop `dilation`");
 }
 
-void flatten_stands_alone(const Subject& s) {
+void flatten_stands_alone(const Described& s) {
   if (!s.layer.flatten || !s.layer.op) return;
   if (s.layer.op == Operator::conv1d)
     s.report.error("flatten", "a conv1d cannot `flatten`").help("use `operation: linear`");
@@ -74,12 +74,12 @@ void flatten_stands_alone(const Subject& s) {
         .help("pool in a layer of its own before this one, with `operation: none`");
 }
 
-void depthwise_is_a_plain_convolution(const Subject& s) {
+void depthwise_is_a_plain_convolution(const Described& s) {
   if (s.layer.groups > 1 && (s.layer.flatten || s.layer.op == Operator::linear))
     s.report.error("groups", "a linear or flatten layer has no `groups`").help("drop `groups`");
 }
 
-void bypass_has_no_weights(const Subject& s) {
+void bypass_has_no_weights(const Described& s) {
   if (!s.layer.bypass) return;
   if (s.layer.weight_source)
     s.report.error("weight_source", "a `bypass` layer has no weights to share")
@@ -89,25 +89,25 @@ void bypass_has_no_weights(const Subject& s) {
         .help("use 7 for the plain sum, and one less to halve it");
 }
 
-void pool_dilation_has_a_window(const Subject& s) {
+void pool_dilation_has_a_window(const Described& s) {
   if (s.has("pool_dilation") && !s.has_pool_key())
     s.report.error("pool_dilation", "`pool_dilation` needs a pool window")
         .help("add `max_pool` or `avg_pool`, or drop the key");
 }
 
-void conv1d_has_one_operand(const Subject& s) {
+void conv1d_has_one_operand(const Described& s) {
   if (s.layer.op == Operator::conv1d && s.layer.operands > 1)
     s.report.error("eltwise", "a conv1d layer has no element-wise operation")
         .help("put it in a layer of its own, with `operation: {}`", to_string(s.layer.elementwise));
 }
 
-void wide_output_has_no_activation(const Subject& s) {
+void wide_output_has_no_activation(const Described& s) {
   if (s.layer.op && s.layer.wide && s.layer.activation != Activation::none)
     s.report.error("activate", "a 32-bit output has no activation")
         .help("drop `activate` or `output_width: 32`");
 }
 
-void pooling_last_has_two_operands(const Subject& s) {
+void pooling_last_has_two_operands(const Described& s) {
   if (s.layer.pool_first) return;
   if (s.layer.operands == 1 || s.layer.pool.window.area() == 1) {
     s.report
@@ -120,7 +120,7 @@ void pooling_last_has_two_operands(const Subject& s) {
   }
 }
 
-void long_dilation_is_plain(const Subject& s) {
+void long_dilation_is_plain(const Described& s) {
   const LayerDescription& layer = s.layer;
   const int dilation = layer.dilation.rows;
   if (layer.op != Operator::conv1d || !is_folded_dilation(layer.kernel_size, dilation)) return;
@@ -144,7 +144,7 @@ void long_dilation_is_plain(const Subject& s) {
         .help("lower `dilation`, or pool before this layer");
 }
 
-void device_has_the_features(const Subject& s) {
+void device_has_the_features(const Described& s) {
   const LayerDescription& layer = s.layer;
   const auto require = [&](bool used, bool present, std::string_view key, std::string_view what) {
     if (used && !present)
@@ -161,24 +161,24 @@ void device_has_the_features(const Subject& s) {
           "jumps between layers");
 }
 
-constexpr std::array<Rule, 9> kShapeRules{
+constexpr std::array<DescriptionRule, 9> kShapeRules{
     passthrough_only_moves_data, pad_is_below_kernel_size,   stride_is_fixed,
     only_conv1d_dilates,         flatten_stands_alone,       depthwise_is_a_plain_convolution,
     bypass_has_no_weights,       pool_dilation_has_a_window, conv1d_has_one_operand};
 
-constexpr std::array<Rule, 4> kOtherRules{wide_output_has_no_activation,
-                                          pooling_last_has_two_operands, long_dilation_is_plain,
-                                          device_has_the_features};
+constexpr std::array<DescriptionRule, 4> kOtherRules{
+    wide_output_has_no_activation, pooling_last_has_two_operands, long_dilation_is_plain,
+    device_has_the_features};
 
 }  // namespace
 
 bool check_described_layer(const LayerDescription& layer, const Device& device, Report& report) {
   if (layer.unreadable) return false;
-  const Subject subject{layer, device, LayerReport(layer.id, report)};
+  const Described subject{layer, device, LayerReport(layer.id, report)};
   const int errors_before = report.error_count();
-  for (const Rule rule : kShapeRules) rule(subject);
+  for (const DescriptionRule rule : kShapeRules) rule(subject);
   const bool shape_is_sure = !layer.faulty && report.error_count() == errors_before;
-  for (const Rule rule : kOtherRules) rule(subject);
+  for (const DescriptionRule rule : kOtherRules) rule(subject);
   return shape_is_sure;
 }
 

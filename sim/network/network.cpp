@@ -9,7 +9,7 @@ namespace q7 {
 namespace {
 
 std::string describe_pool(const Pool& pool) {
-  const std::string stride = fmt::format("stride {}", pool.stride.rows);
+  std::string stride = fmt::format("stride {}", pool.stride.rows);
   if (pool.window.area() == 1) return stride;
   return fmt::format("{} pool {}x{} with {}", pool.kind == PoolKind::max ? "max" : "average",
                      pool.window.rows, pool.window.columns, stride);

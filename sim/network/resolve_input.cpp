@@ -58,20 +58,20 @@ class InputResolver {
   }
 
   bool join_channels() {
-    gather_.joined = {0, shapes_[0].rows, shapes_[0].columns};
-    for (const Shape& shape : shapes_) {
-      const bool is_operand = std::ssize(shapes_) == layer_.operands;
-      if (shape.rows != shapes_[0].rows || shape.columns != shapes_[0].columns ||
-          (is_operand && shape.channels != shapes_[0].channels)) {
-        about_.error("in_sequences", "its sources do not match: they are {}", source_shapes())
-            .help("{}", layer_.operands > 1 ? "operands need equal shapes"
-                                            : "stacked sources need equal rows and columns; to lay "
-                                              "them end to end, give the total as `in_dim`");
-        return false;
-      }
-      gather_.joined.channels += shape.channels;
-    }
-    return true;
+    const Shape& first = shapes_[0];
+    const bool are_operands = std::ssize(shapes_) == layer_.operands;
+    gather_.joined = {0, first.rows, first.columns};
+    for (const Shape& shape : shapes_) gather_.joined.channels += shape.channels;
+    const auto matches = [&](const Shape& shape) {
+      return are_operands ? shape == first
+                          : shape.rows == first.rows && shape.columns == first.columns;
+    };
+    if (std::ranges::all_of(shapes_, matches)) return true;
+    about_.error("in_sequences", "its sources do not match: they are {}", source_shapes())
+        .help("{}", layer_.operands > 1 ? "operands need equal shapes"
+                                        : "stacked sources need equal rows and columns; to lay "
+                                          "them end to end, give the total as `in_dim`");
+    return false;
   }
 
   bool crop() {

@@ -9,12 +9,12 @@
 namespace q7 {
 namespace {
 
-constexpr std::array<std::pair<char, ElementType>, 6> kTypeCodes{{{0x08, ElementType::uint8},
-                                                                  {0x09, ElementType::int8},
-                                                                  {0x0b, ElementType::int16},
-                                                                  {0x0c, ElementType::int32},
-                                                                  {0x0d, ElementType::float32},
-                                                                  {0x0e, ElementType::float64}}};
+constexpr std::array<std::pair<char, ElementType>, 6> kIdxTypes{{{0x08, ElementType::uint8},
+                                                                 {0x09, ElementType::int8},
+                                                                 {0x0b, ElementType::int16},
+                                                                 {0x0c, ElementType::int32},
+                                                                 {0x0d, ElementType::float32},
+                                                                 {0x0e, ElementType::float64}}};
 
 class IdxStream final : public ArrayStream {
  public:
@@ -23,8 +23,8 @@ class IdxStream final : public ArrayStream {
     std::array<char, 4> magic{};
     read_exactly(magic);
     const auto* const known =
-        std::ranges::find(kTypeCodes, magic[2], &decltype(kTypeCodes)::value_type::first);
-    if (magic[0] != 0 || magic[1] != 0 || known == kTypeCodes.end() || magic[3] <= 0)
+        std::ranges::find(kIdxTypes, magic[2], &decltype(kIdxTypes)::value_type::first);
+    if (magic[0] != 0 || magic[1] != 0 || known == kIdxTypes.end() || magic[3] <= 0)
       refuse(in_file(path_), "this is no IDX file",
              "only IDX files may be gzipped; unpack any other");
     type = known->second;

@@ -188,8 +188,9 @@ Array parse_npy(std::string_view bytes, const std::string& origin) {
   const Header header = parse_header(bytes.substr(0, kMaxHeaderBytes), std::ssize(bytes), origin);
   const std::string_view data = bytes.substr(header.data_offset, header.data_bytes);
   Array array{header.type, header.dimensions,
-              header.fortran_order ? from_fortran_order(data.data(), header.type, header.dimensions)
-                                   : std::string(data)};
+              header.fortran_order
+                  ? from_fortran_order(data.begin(), header.type, header.dimensions)
+                  : std::string(data)};
   if (header.big_endian) swap_byte_order(array.bytes, element_size(array.type));
   return array;
 }

@@ -89,7 +89,8 @@ void Samples::match_axes(const Shape& shape) {
            fmt::format("its data is {}: neither a sample of {} nor a batch of them",
                        to_string(dimensions), to_string(shape)),
            "correct `--input-shape`; or transpose the data, with channels before rows and columns");
-  is_batch_ = can_be_batch && !(can_be_single && (dimensions == wanted || dimensions.size() < 3));
+  const bool is_single = can_be_single && (dimensions == wanted || dimensions.size() < 3);
+  is_batch_ = can_be_batch && !is_single;
   unfolded_ = shape;
 }
 

@@ -87,7 +87,7 @@ std::string OutputFiles::stage(const fs::path& target) {
 
 void OutputFiles::write(const fs::path& target, std::string_view contents) {
   std::ofstream out(stage(target), std::ios::binary);
-  out.write(contents.data(), std::ssize(contents));
+  out << contents;
   out.close();
   if (!out) refuse_write(target, last_error());
 }
