@@ -19,7 +19,18 @@ q7_add_library(firmware_gen
   lower/data_layout.cpp
   lower/hardware_layer.cpp
   lower/lower.cpp
+  lower/occupancy.cpp
   place/by_hand.cpp
+  place/demand.cpp
+  place/offsets.cpp
+  place/place.cpp
+  place/processor_search.cpp
+  place/rewire.cpp
+  place/routing.cpp
+  place/shortage.cpp
+  place/slots.cpp
+  place/teams.cpp
+  place/write_back.cpp
   prove/prove.cpp)
 q7_embed_files(firmware_gen templates.inc templates
   Makefile.in cnn.c.in cnn.h.in main.c.in project.mk.in sampledata.h.in sampleoutput.h.in

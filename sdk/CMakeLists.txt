@@ -23,6 +23,7 @@ q7_add_library(sdk
   formats/checkpoint/torch_reader.cpp
   formats/checkpoint/torch_writer.cpp
   formats/description/description_file.cpp
+  formats/description/description_writer.cpp
   formats/description/fields.cpp
   formats/description/layer_entry.cpp
   formats/description/link.cpp
@@ -33,7 +34,15 @@ q7_add_library(sdk
   formats/files/process.cpp
   formats/files/text_file.cpp
   formats/files/zip.cpp
-  formats/trace/trace_file.cpp)
+  formats/trace/trace_file.cpp
+  report/activations.cpp
+  report/fit.cpp
+  report/page.cpp
+  report/pictures.cpp
+  report/summary.cpp
+  report/svg.cpp
+  report/table.cpp)
+q7_embed_files(sdk page.inc report page.html.in)
 target_link_libraries(sdk
   PUBLIC sim layers firmware_gen
   PRIVATE JPEG::JPEG PNG::PNG PkgConfig::libzip yaml-cpp ZLIB::ZLIB)
@@ -47,9 +56,11 @@ add_executable(q7
   cli/generate.cpp
   cli/main.cpp
   cli/network_options.cpp
+  cli/place.cpp
   cli/progress.cpp
   cli/quantize.cpp
   cli/replay.cpp
+  cli/report.cpp
   cli/run.cpp
   cli/verify.cpp)
 target_link_libraries(q7 PRIVATE command_line nlohmann_json::nlohmann_json)

@@ -36,6 +36,7 @@ q7_add_library(sim
   network/description.cpp
   network/description_rules.cpp
   network/layer_rules.cpp
+  network/made_up_weights.cpp
   network/network.cpp
   network/resolve.cpp
   network/resolve_input.cpp

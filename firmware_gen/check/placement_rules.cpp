@@ -24,8 +24,6 @@ struct Subject {
   }
 };
 
-using Rule = void (*)(const Subject&);
-
 void offsets_are_whole_words(const Subject& s) {
   const auto check = [&](std::string_view key, int offset) {
     if (offset % kWordBytes != 0 && s.hw.layer->id.where.has(key))
@@ -284,17 +282,16 @@ void warn_of_untested_lanes(const Subject& s) {
         .help("start the output at processor {}", round_down(s.place.outputs.lowest(), kLanes));
 }
 
-constexpr std::array<Rule, 19> kRules{
-    offsets_are_whole_words,    device_has_the_features,
-    chw_is_a_plain_first_layer, data_fits_memory,
-    write_increment_fits,       read_gap_is_single_pass,
-    output_gaps_are_even,       passthrough_stays_in_its_quadrants,
-    depthwise_maps_are_aligned, moving_depthwise_is_simple,
-    flatten_is_a_short_sum,     rewritten_layers_do_not_pool,
-    folded_layer_is_plain,      bypass_is_single_pass,
-    calcx4_splits_evenly,       readahead_uses_two_banks,
-    line_buffer_fits,           bias_lies_in_a_used_quadrant,
-    warn_of_untested_lanes};
+constexpr std::array kRules{offsets_are_whole_words,    device_has_the_features,
+                            chw_is_a_plain_first_layer, data_fits_memory,
+                            write_increment_fits,       read_gap_is_single_pass,
+                            output_gaps_are_even,       passthrough_stays_in_its_quadrants,
+                            depthwise_maps_are_aligned, moving_depthwise_is_simple,
+                            flatten_is_a_short_sum,     rewritten_layers_do_not_pool,
+                            folded_layer_is_plain,      bypass_is_single_pass,
+                            calcx4_splits_evenly,       readahead_uses_two_banks,
+                            line_buffer_fits,           bias_lies_in_a_used_quadrant,
+                            warn_of_untested_lanes};
 
 void check_master_is_used(const HardwareNetwork& hardware, Report& report) {
   if (hardware.quadrants.front() == 0) return;
@@ -347,7 +344,7 @@ void check_placement_rules(const HardwareNetwork& hardware, Report& report) {
   for (const HardwareLayer& hw : hardware.layers) {
     const Subject subject{hardware, hw, hw.place, hardware.device(),
                           LayerReport(hw.layer->id, report)};
-    for (const Rule rule : kRules) rule(subject);
+    for (const auto rule : kRules) rule(subject);
   }
   check_master_is_used(hardware, report);
   check_inserted_layers_fit(hardware, report);

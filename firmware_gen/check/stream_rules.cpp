@@ -7,24 +7,12 @@
 namespace q7 {
 namespace {
 
-constexpr int kFifos = kQuadrants;
-
 using Chain = std::span<const HardwareLayer>;
-
-/// Each FIFO feeds the first data memory of its quadrant.
-ProcessorMap fifo_processors(int channels, bool chw) {
-  const int per_fifo = chw ? 1 : kLanes;
-  ProcessorMap map;
-  for (int channel = 0; channel < channels; ++channel)
-    map.bits |=
-        std::uint64_t{1} << (channel / per_fifo * kProcessorsPerQuadrant + channel % per_fifo);
-  return map;
-}
 
 void check_fifo_input(const HardwareLayer& first, const Network& network, Report& report) {
   const LayerReport about(first.layer->id, report);
   const Gather& input = first.layer->input;
-  const int most = kFifos * (first.place.chw ? 1 : kLanes);
+  const int most = kQuadrants * (first.place.chw ? 1 : kLanes);
   if (input.shape.size() != network.input.size() || input.operands > 1 ||
       first.place.read_gap > 0) {
     about.error("operation", "input from the FIFO has no operands, `in_crop` or `read_gap`")
@@ -108,14 +96,14 @@ void check_ring_length(const HardwareLayer& hw, int producer_pixel_words, Report
                              : "pool less, drop any gaps, or stream fewer layers");
 }
 
-struct Region {
+struct StreamRegion {
   const HardwareLayer* owner;
   std::string_view what;
   std::vector<MemoryLanes> memories;
   std::int64_t first_word;
   std::int64_t end_word;
 
-  [[nodiscard]] bool collides_with(const Region& other) const {
+  [[nodiscard]] bool collides_with(const StreamRegion& other) const {
     const auto shared = std::ranges::find_first_of(memories, other.memories, {},
                                                    &MemoryLanes::memory, &MemoryLanes::memory);
     return shared != memories.end() && first_word < other.end_word && other.first_word < end_word;
@@ -128,8 +116,8 @@ struct Region {
 };
 
 /// The streaming layers run interleaved, so all of these are in use at once.
-std::vector<Region> regions_of(Chain chain) {
-  std::vector<Region> regions;
+std::vector<StreamRegion> regions_of(Chain chain) {
+  std::vector<StreamRegion> regions;
   for (std::size_t i = 0; i < chain.size(); ++i) {
     const std::int64_t first = chain[i].place.in_offset / kWordBytes;
     regions.push_back({&chain[i], "ring buffer",
@@ -143,7 +131,7 @@ std::vector<Region> regions_of(Chain chain) {
 }
 
 void check_room_for_rings(Chain chain, const Device& device, Report& report) {
-  const std::vector<Region> regions = regions_of(chain);
+  const std::vector<StreamRegion> regions = regions_of(chain);
   for (std::size_t i = 0; i < regions.size(); ++i) {
     // Each region but the first is where the layer before it writes.
     const LayerReport about(chain[i == 0 ? 0 : i - 1].layer->id, report);

@@ -75,17 +75,13 @@ bool can_apply_softmax(const Program& program, Report& report) {
   return false;
 }
 
+std::int64_t bytes_of(const Block& block, int head_words) {
+  return (std::ssize(block.words) + head_words) * kWordBytes;
+}
+
 Footprint footprint_of(const Program& program, const KnownAnswer& answer,
                        const ProjectOptions& options) {
-  constexpr int kTableRowBytes = 12;
-  const auto bytes_of = [](const Block& block, int head_words) {
-    return (std::ssize(block.words) + head_words) * kWordBytes;
-  };
-  Footprint footprint;
-  for (const Block& block : program.kernels) footprint.network_flash += bytes_of(block, 2);
-  for (const auto& entries : program.biases) footprint.network_flash += std::ssize(entries);
-  for (const LayerProgram& layer : program.layers)
-    footprint.network_flash += std::ssize(layer.writes) * kTableRowBytes;
+  Footprint footprint{.network_flash = network_flash_bytes(program)};
   for (const Block& block : answer.input) footprint.test_flash += bytes_of(block, 0);
   for (const Expectation& expected : answer.expected)
     footprint.test_flash += bytes_of(expected.block, 3);
@@ -123,6 +119,16 @@ void warn_if_too_large(const Footprint& footprint, const Device& device, Report&
 }
 
 }  // namespace
+
+std::int64_t network_flash_bytes(const Program& program) {
+  constexpr int kTableRowBytes = 12;
+  std::int64_t bytes = 0;
+  for (const Block& block : program.kernels) bytes += bytes_of(block, 2);
+  for (const auto& entries : program.biases) bytes += std::ssize(entries);
+  for (const LayerProgram& layer : program.layers)
+    bytes += std::ssize(layer.writes) * kTableRowBytes;
+  return bytes;
+}
 
 Project print_project(const Program& program, const KnownAnswer& answer, ProjectOptions options,
                       Report& report) {

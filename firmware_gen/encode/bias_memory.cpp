@@ -48,14 +48,6 @@ Entries depthwise_block(const HardwareLayer& hw, int quadrant) {
   return block;
 }
 
-bool share_bias(const HardwareLayer& a, const HardwareLayer& b, const Device& device) {
-  if (a.kind != b.kind || alignment_of(a) != alignment_of(b) ||
-      a.layer->parameters->bias != b.layer->parameters->bias)
-    return false;
-  if (a.kind == LayerKind::depthwise) return a.place.inputs == b.place.inputs;
-  return convolution_block(a, device) == convolution_block(b, device);
-}
-
 class Allocator {
  public:
   Allocator(const HardwareNetwork& hardware, Report& report)
@@ -120,6 +112,14 @@ class Allocator {
 };
 
 }  // namespace
+
+bool share_bias(const HardwareLayer& a, const HardwareLayer& b, const Device& device) {
+  if (a.kind != b.kind || alignment_of(a) != alignment_of(b) ||
+      a.layer->parameters->bias != b.layer->parameters->bias)
+    return false;
+  if (a.kind == LayerKind::depthwise) return a.place.inputs == b.place.inputs;
+  return convolution_block(a, device) == convolution_block(b, device);
+}
 
 BiasMemory fill_bias_memory(const HardwareNetwork& hardware, Report& report) {
   std::vector<const HardwareLayer*> owners;

@@ -19,6 +19,9 @@ struct BiasMemory {
   std::array<std::vector<std::int8_t>, kQuadrants> entries;
 };
 
+/// Whether two layers with biases can use the same entries.
+bool share_bias(const HardwareLayer& a, const HardwareLayer& b, const Device& device);
+
 BiasMemory fill_bias_memory(const HardwareNetwork& hardware, Report& report);
 
 }  // namespace q7

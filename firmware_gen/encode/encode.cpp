@@ -20,7 +20,7 @@ void add_data_layouts(const HardwareNetwork& hardware, Program& program) {
   program.fifo = hardware.fifo;
   program.final_layer = output_of(hardware.layers.back());
   for (const HardwareLayer& hw : hardware.layers)
-    program.results[hw.layer->id.number] = output_of(hw);
+    if (!hw.layer->id.inserted) program.results[hw.layer->id.described_number()] = output_of(hw);
   for (const int number : network.outputs)
     program.outputs.push_back(output_of(hardware.layer(number)));
   for (const UnloadRegion& region : network.unload)

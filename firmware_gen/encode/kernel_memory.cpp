@@ -9,21 +9,7 @@
 namespace q7 {
 namespace {
 
-constexpr int kAlignment = 4;
 constexpr int kSmallBankWords = 256;
-
-/// Whether two layers can run on the same stored kernels.
-bool share_kernels(const HardwareLayer& a, const HardwareLayer& b) {
-  const auto is_linear = [](const HardwareLayer& hw) {
-    return hw.layer->conv && hw.layer->conv->op == Operator::linear;
-  };
-  return a.place.inputs == b.place.inputs && a.kind == b.kind && a.kernel == b.kernel &&
-         a.conv1d == b.conv1d && is_linear(a) == is_linear(b) && a.weight_bits == b.weight_bits &&
-         a.layer->flatten == b.layer->flatten && a.in_channels() == b.in_channels() &&
-         a.place.calcx4 == b.place.calcx4 && a.kernels == b.kernels &&
-         (a.kind == LayerKind::depthwise ||
-          (a.output_slots() == b.output_slots() && a.outputs_per_pass() == b.outputs_per_pass()));
-}
 
 /// The kernel memories of all processors.
 ///
@@ -162,17 +148,18 @@ std::optional<int> top_fit(const Memories& memories, const HardwareLayer& hw,
   };
   if (!std::ranges::all_of(packed.processors, has_more)) return std::nullopt;
   int top = size - 1;
-  while (memories.is_allocated(packed.processors.front().number, top)) top -= kAlignment;
+  while (memories.is_allocated(packed.processors.front().number, top)) top -= kKernelAlignment;
   while (top >= length) {
     if (hw.kind == LayerKind::depthwise &&
         memories.bank_of(top - 1) != memories.bank_of(top - length))
       top = memories.bank_of(top);
     const std::optional<int> obstacle = memories.obstacle(packed, top - length + 1, length);
     if (!obstacle) break;
-    top = round_down(*obstacle - 1, kAlignment);
+    top = round_down(*obstacle - 1, kKernelAlignment);
     if (top + length > size) return std::nullopt;
   }
-  for (int first = round_down(top - length + 1, kAlignment); first >= 0; first -= kAlignment)
+  for (int first = round_down(top - length + 1, kKernelAlignment); first >= 0;
+       first -= kKernelAlignment)
     if (memories.can_load(hw, packed, first)) return first;
   return std::nullopt;
 }
@@ -182,7 +169,7 @@ std::optional<int> first_fit(const Memories& memories, const HardwareLayer& hw,
   for (int first = 0; first < device.first_processor_kernel_words;) {
     const std::optional<int> obstacle = memories.obstacle(packed, first, packed.reserved_words);
     if (!obstacle && memories.can_load(hw, packed, first * scale)) return first * scale;
-    first = round_up(obstacle.value_or(first) + 1, kAlignment);
+    first = round_up(obstacle.value_or(first) + 1, kKernelAlignment);
   }
   return std::nullopt;
 }
@@ -199,6 +186,18 @@ std::optional<int> find_room(const Memories& memories, const HardwareNetwork& ha
 
 }  // namespace
 
+bool equal_kernels(const HardwareLayer& a, const HardwareLayer& b) {
+  const auto is_linear = [](const HardwareLayer& hw) {
+    return hw.layer->conv && hw.layer->conv->op == Operator::linear;
+  };
+  return a.kind == b.kind && a.kernel == b.kernel && a.conv1d == b.conv1d &&
+         is_linear(a) == is_linear(b) && a.weight_bits == b.weight_bits &&
+         a.layer->flatten == b.layer->flatten && a.in_channels() == b.in_channels() &&
+         a.place.calcx4 == b.place.calcx4 && a.kernels == b.kernels &&
+         (a.kind == LayerKind::depthwise ||
+          (a.output_slots() == b.output_slots() && a.outputs_per_pass() == b.outputs_per_pass()));
+}
+
 KernelMemory fill_kernel_memory(const HardwareNetwork& hardware, Report& report) {
   std::vector<const HardwareLayer*> layers = hardware.in_number_order();
   std::erase_if(layers, [](const HardwareLayer* hw) { return !hw->stores_kernels(); });
@@ -211,10 +210,11 @@ KernelMemory fill_kernel_memory(const HardwareNetwork& hardware, Report& report)
   for (auto next = layers.begin(); next != layers.end(); ++next) {
     const HardwareLayer& hw = **next;
     const auto twin = std::find_if(layers.begin(), next, [&](const HardwareLayer* earlier) {
-      return share_kernels(*earlier, hw);
+      return earlier->place.inputs == hw.place.inputs && equal_kernels(*earlier, hw);
     });
     if (twin != next) {
       result.ranges[hw.layer->id.number] = result.ranges.at((*twin)->layer->id.number);
+      result.ranges[hw.layer->id.number].shared = true;
       continue;
     }
     const PackedKernels packed = pack_kernels(hw);
@@ -234,7 +234,7 @@ KernelMemory fill_kernel_memory(const HardwareNetwork& hardware, Report& report)
       return result;
     }
     memories.load(hw, packed, *first);
-    result.ranges[hw.layer->id.number] = {*first, packed.count};
+    result.ranges[hw.layer->id.number] = {*first, packed.count, packed.reserved_words};
   }
   result.loads = memories.express_loads();
   return result;

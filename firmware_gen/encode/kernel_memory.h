@@ -9,15 +9,23 @@
 
 namespace q7 {
 
+/// A layer starts at a word that is a multiple of this.
+constexpr int kKernelAlignment = 4;
+
 struct KernelRange {
   int first_word = 0;  ///< The same in all of the layer's processors.
   int count = 0;
+  int words = 0;
+  bool shared = false;  ///< An earlier layer stores them.
 };
 
 struct KernelMemory {
   std::map<int, KernelRange> ranges;  ///< By layer number, for the layers that store kernels.
   std::vector<Block> loads;
 };
+
+/// Whether two layers can run on the same stored kernels, given the same processors.
+bool equal_kernels(const HardwareLayer& a, const HardwareLayer& b);
 
 KernelMemory fill_kernel_memory(const HardwareNetwork& hardware, Report& report);
 

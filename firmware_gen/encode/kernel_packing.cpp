@@ -135,17 +135,26 @@ void store_weights(const HardwareLayer& hw, int rank, const std::vector<int>& sl
   }
 }
 
+int kernel_count(const HardwareLayer& hw) {
+  return hw.computed_outputs() * Geometry(hw).per_output;
+}
+
+int reserved_words(const HardwareLayer& hw) {
+  const Geometry geometry(hw);
+  const int stored = kernel_count(hw) - geometry.dummy_outputs * geometry.per_output;
+  const int slack_bits = stored % geometry.bundle * geometry.taps * (geometry.bundle - 1);
+  return ceil_div(stored * geometry.taps * hw.weight_bits + slack_bits, kWordBits);
+}
+
 }  // namespace
 
-PackedKernels pack_kernels(const HardwareLayer& hw) {
-  const Geometry geometry(hw);
-  const int count = hw.computed_outputs() * geometry.per_output;
-  const int stored = count - geometry.dummy_outputs * geometry.per_output;
-  const int slack_bits = stored % geometry.bundle * geometry.taps * (geometry.bundle - 1);
-  PackedKernels packed{
-      .count = count,
-      .reserved_words = ceil_div(stored * geometry.taps * hw.weight_bits + slack_bits, kWordBits)};
+int kernel_footprint(const HardwareLayer& hw) {
+  std::vector<bool> loaded;
+  return Padding(hw, 0, loaded).mark(reserved_words(hw));
+}
 
+PackedKernels pack_kernels(const HardwareLayer& hw) {
+  PackedKernels packed{.count = kernel_count(hw), .reserved_words = reserved_words(hw)};
   const std::vector<int> slots = stored_slots(hw);
   int length = packed.reserved_words;
   for (const int number : hw.place.inputs.members()) {

@@ -20,6 +20,9 @@ struct PackedKernels {
   int reserved_words = 0;  ///< What must be free in each processor.
 };
 
+/// The words that the layer takes in its first processor, with the padding that is loaded.
+int kernel_footprint(const HardwareLayer& hw);
+
 /// Puts each weight where the kernel pointer will fetch it.
 PackedKernels pack_kernels(const HardwareLayer& hw);
 

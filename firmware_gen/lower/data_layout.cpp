@@ -23,6 +23,15 @@ std::vector<MemoryLanes> lanes_of(ProcessorMap map) {
   return result;
 }
 
+ProcessorMap fifo_processors(int channels, bool chw) {
+  const int per_fifo = chw ? 1 : kLanes;
+  ProcessorMap map;
+  for (int channel = 0; channel < std::min(channels, kQuadrants * per_fifo); ++channel)
+    map.bits |=
+        std::uint64_t{1} << (channel / per_fifo * kProcessorsPerQuadrant + channel % per_fifo);
+  return map;
+}
+
 DataLayout DataLayout::written(const Shape& shape, ProcessorMap map, int offset, int gap,
                                bool wide) {
   DataLayout layout{.shape = shape,

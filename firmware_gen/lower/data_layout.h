@@ -24,6 +24,9 @@ struct MemoryLanes {
 /// The memories that `map` uses, in ascending order.
 std::vector<MemoryLanes> lanes_of(ProcessorMap map);
 
+/// Each FIFO feeds the first data memory of its quadrant. Channels beyond the FIFOs' are left out.
+ProcessorMap fifo_processors(int channels, bool chw);
+
 struct DataPosition {
   int memory = 0;
   std::int64_t word = 0;

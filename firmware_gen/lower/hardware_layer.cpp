@@ -42,13 +42,6 @@ int HardwareLayer::computed_outputs() const {
   return outputs_per_pass() * out_passes.count - (layer->flatten ? idle : 0);
 }
 
-int HardwareLayer::busiest_quadrant() const {
-  int most = 0;
-  for (int quadrant = 0; quadrant < kQuadrants; ++quadrant)
-    most = std::max(most, place.inputs.in_quadrant(quadrant).count());
-  return most;
-}
-
 int HardwareLayer::outputs_per_pass() const {
   return place.outputs.highest() - round_down(place.outputs.lowest(), kLanes) + 1;
 }

@@ -15,10 +15,8 @@ namespace q7 {
 struct HardwareLayer {
   const Layer* layer = nullptr;
   LayerPlacement place;
-  int index = 0;  ///< Among the hardware's layers.
-  /// Erratum: an average pool right after an element-wise layer needs a one-pixel passthrough
-  /// before it, which takes the index before this one.
-  bool needs_reset_layer = false;
+  int index = 0;                   ///< Among the hardware's layers.
+  bool needs_reset_layer = false;  ///< That takes the index before this one.
 
   LayerKind kind = LayerKind::passthrough;
   Passes in_passes;
@@ -60,8 +58,7 @@ struct HardwareLayer {
   [[nodiscard]] ScanShape scan_shape() const;
   /// The words that each FIFO carries, if this is the first layer.
   [[nodiscard]] int frame_words() const;
-  /// The most input processors in any quadrant.
-  [[nodiscard]] int busiest_quadrant() const;
+  [[nodiscard]] int busiest_quadrant() const { return place.inputs.busiest_quadrant(); }
 
   /// Layers that sum nothing across processors put their results out one after another.
   [[nodiscard]] int time_slots() const;

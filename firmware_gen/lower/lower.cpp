@@ -98,18 +98,16 @@ std::vector<std::int8_t> rewritten_weights(const Convolution& conv,
 }
 
 HardwareLayer lower_layer(const Layer& layer, const LayerPlacement& place,
-                          const HardwareLayer* previous, const Device& device) {
-  const bool averages = layer.pool.kind == PoolKind::average && layer.has_pool_window();
+                          const HardwareLayer* previous, const Network& network) {
   HardwareLayer hw{.layer = &layer,
                    .place = place,
-                   .needs_reset_layer = device.errata.average_after_elementwise && averages &&
-                                        previous != nullptr && previous->operands() > 1,
+                   .needs_reset_layer = needs_reset_layer(network, layer),
                    .in_passes = passes_for(layer.input.shape.channels),
                    .out_passes = passes_for(layer.output.channels),
                    .in = {layer.input.shape.rows, layer.input.shape.columns},
                    .pooled = {layer.pooled.rows, layer.pooled.columns},
                    .pool = layer.pool,
-                   .row_folded = needs_row_folding(layer, device),
+                   .row_folded = needs_row_folding(layer, *network.device),
                    .weight_bits = layer.described_bits};
   if (!layer.conv) {
     hw.pool.stride.columns = hw.pool.stride.rows;
@@ -164,7 +162,7 @@ HardwareNetwork lower(const Network& network, const Placement& placement, Report
   for (const int number : network.order)
     hardware.layers.push_back(
         lower_layer(network.layers[number], placement.layers[number],
-                    hardware.layers.empty() ? nullptr : &hardware.layers.back(), *network.device));
+                    hardware.layers.empty() ? nullptr : &hardware.layers.back(), network));
   assign_indices(hardware.layers);
   if (const auto& buffer = placement.data_buffer)
     hardware.data_buffer = DataLayout::written(network.shape_of(kDataBuffer), buffer->processors,

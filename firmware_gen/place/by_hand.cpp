@@ -3,20 +3,7 @@
 namespace q7 {
 namespace {
 
-void require_processors(const Network& network, Report& report) {
-  std::vector<int> unplaced;
-  for (const int number : network.order)
-    if (!network.layers[number].placement.processors) unplaced.push_back(number);
-  if (!unplaced.empty()) {
-    const Layer& layer = network.layers[unplaced.front()];
-    const int needed = passes_for(layer.input.shape.channels).processors;
-    const std::string others =
-        unplaced.size() > 1 ? ", like " + counted(std::ssize(unplaced) - 1, "more layer") : "";
-    LayerReport(layer.id, report)
-        .error("processors", "it has no `processors`{}; firmware needs a placement", others)
-        .help("give every layer `processors` and `out_offset`; this one needs {}, such as {:#018x}",
-              counted(needed, "processor"), ProcessorMap::lowest_of(needed).bits);
-  }
+void require_placed_buffer(const Network& network, Report& report) {
   if (const auto& buffer = network.data_buffer; buffer && !(buffer->processors && buffer->offset))
     report.error(buffer->where.start, "the data buffer is not placed")
         .help("give it `processors` and `offset`");
@@ -32,8 +19,26 @@ ProcessorMap output_processors(const Network& network, const Layer& layer, const
 
 }  // namespace
 
+bool is_placed_by_hand(const Network& network) {
+  return std::ranges::all_of(network.order, [&](int number) {
+    return network.layers[number].placement.processors.has_value();
+  });
+}
+
+LayerPlacement placement_from_keys(const Layer& layer) {
+  const PlacementKeys& keys = layer.placement;
+  return {.read_gap = keys.read_gap,
+          .write_gap = keys.write_gap,
+          .chw = keys.chw,
+          .streaming = keys.streaming,
+          .calcx4 = keys.calcx4,
+          .readahead = keys.readahead,
+          .tcalc = keys.tcalc.value_or(keys.readahead && layer.input.shape.channels > kProcessors),
+          .bias_quadrants = keys.bias_quadrants};
+}
+
 Placement placement_by_hand(const Network& network, bool fifo, Report& report) {
-  require_processors(network, report);
+  require_placed_buffer(network, report);
   Placement placement{.layers = std::vector<LayerPlacement>(network.layers.size()),
                       .fifo = fifo || network.layers[0].placement.streaming};
   if (const auto& buffer = network.data_buffer; buffer && buffer->processors && buffer->offset)
@@ -49,19 +54,11 @@ Placement placement_by_hand(const Network& network, bool fifo, Report& report) {
       LayerReport(layer.id, report)
           .warning("out_offset", "it has no `out_offset`, so it writes at 0")
           .help("write `out_offset: 0` if that is meant");
-    placement.layers[layer.id.number] = {
-        .inputs = keys.processors.value_or(ProcessorMap{}),
-        .outputs = output_processors(network, layer, next),
-        .in_offset = keys.in_offset.value_or(previous_out_offset),
-        .out_offset = keys.out_offset.value_or(0),
-        .read_gap = keys.read_gap,
-        .write_gap = keys.write_gap,
-        .chw = keys.chw,
-        .streaming = keys.streaming,
-        .calcx4 = keys.calcx4,
-        .readahead = keys.readahead,
-        .tcalc = keys.tcalc.value_or(keys.readahead && layer.input.shape.channels > kProcessors),
-        .bias_quadrants = keys.bias_quadrants};
+    LayerPlacement& place = placement.layers[layer.id.number] = placement_from_keys(layer);
+    place.inputs = keys.processors.value_or(ProcessorMap{});
+    place.outputs = output_processors(network, layer, next);
+    place.in_offset = keys.in_offset.value_or(previous_out_offset);
+    place.out_offset = keys.out_offset.value_or(0);
     previous_out_offset = keys.out_offset.value_or(0);
   }
   return placement;

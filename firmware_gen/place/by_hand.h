@@ -5,8 +5,14 @@
 
 namespace q7 {
 
-/// The placement that the description writes out, with the vendor's defaults for the keys that it
-/// omits. Throws Error if a layer has no `processors`.
+/// Whether every layer that runs has `processors`.
+bool is_placed_by_hand(const Network& network);
+
+/// The placement that such a description writes out, with the vendor's defaults for the keys that
+/// it omits. Throws Error.
 Placement placement_by_hand(const Network& network, bool fifo, Report& report);
+
+/// The layer's keys as they stand, but for its processors and offsets.
+LayerPlacement placement_from_keys(const Layer& layer);
 
 }  // namespace q7

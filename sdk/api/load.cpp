@@ -8,7 +8,6 @@
 #include "formats/checkpoint/checkpoint_file.h"
 #include "formats/description/description_file.h"
 #include "network/resolve.h"
-#include "place/by_hand.h"
 #include "prove/prove.h"
 #include "reference/reference_engine.h"
 
@@ -85,11 +84,15 @@ LoadedNetwork load_network(const LoadRequest& request, Report& report) {
   Description description = read_description(request.description, *request.device, report);
   drop_biases(request.layers_without_bias, description, report);
 
-  LoadedNetwork loaded{.fifo = request.fifo};
-  ResolveOptions options{.device = request.device, .avg_pool_rounding = request.avg_pool_rounding};
+  LoadedNetwork loaded{.description = description, .fifo = request.fifo};
+  ResolveOptions options{.device = request.device,
+                         .avg_pool_rounding = request.avg_pool_rounding,
+                         .untrained = request.untrained()};
   Binding binding(description.layers.size());
   attempt(report, [&] {
+    if (options.untrained) return;
     Checkpoint checkpoint = checkpoint_for(request, description);
+    loaded.checkpoint_arch = checkpoint.arch;
     options.avg_pool_rounding = options.avg_pool_rounding || checkpoint.avg_pool_rounding;
     if (request.convert_floats && holds_floats(description, checkpoint))
       checkpoint = convert_in_memory(checkpoint, *request.convert_floats, description,
@@ -101,13 +104,13 @@ LoadedNetwork load_network(const LoadRequest& request, Report& report) {
   return loaded;
 }
 
-Program LoadedNetwork::compile(const EncodeOptions& options, Report& report) const {
-  return encode(network, placement_by_hand(network, fifo, report), options, report);
+PlacedNetwork LoadedNetwork::place(const EncodeOptions& options, Report& report) const {
+  return q7::place(network, fifo, options, report);
 }
 
 std::unique_ptr<Engine> LoadedNetwork::make_engine(EngineKind kind, Report& report) const {
   if (kind == EngineKind::chip)
-    return make_chip_engine(std::make_shared<Program>(compile({}, report)));
+    return make_chip_engine(std::make_shared<Program>(place({}, report).program));
   if (kind == EngineKind::fast) return make_fast_engine(network);
   if (kind == EngineKind::reference) return make_reference_engine(network);
   return std::make_unique<FakeQuantEngine>(network, float_parameters);

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "convert/convert.h"
-#include "encode/encode.h"
 #include "formats/arrays/samples.h"
 #include "network/network.h"
+#include "place/place.h"
 #include "q7/model.h"
 
 namespace q7 {
@@ -28,24 +28,29 @@ struct LoadRequest {
   bool avg_pool_rounding = false;
   bool fifo = false;
   std::vector<int> layers_without_bias;
+  /// Without a checkpoint, make up weights of the right sizes.
+  bool allow_untrained = false;
   /// How to convert a float checkpoint. Without this, one is refused.
   std::optional<ConvertOptions> convert_floats;
 
+  [[nodiscard]] bool untrained() const { return allow_untrained && weights.empty(); }
   /// Those that must not be overwritten.
   [[nodiscard]] std::vector<std::string> files() const { return {description, weights, input}; }
 };
 
 /// Engines refer to this, so it must stay where it is while they live.
 struct LoadedNetwork {
+  Description description;  ///< As it was read.
+  std::string checkpoint_arch;
   Network network;
   FloatParameters float_parameters;  ///< Empty unless the checkpoint was converted.
   std::unique_ptr<Samples> samples;  ///< Null if there is no input file.
 
   bool fifo = false;  ///< Firmware takes its input through the FIFO, even if nothing streams.
 
-  /// Places and encodes the network. Throws Error with everything in `report` if it does not fit.
-  [[nodiscard]] Program compile(const EncodeOptions& options, Report& report) const;
-  /// The chip engine compiles the network.
+  /// Throws Error with everything in `report` if the network does not fit.
+  [[nodiscard]] PlacedNetwork place(const EncodeOptions& options, Report& report) const;
+  /// The chip engine places the network.
   [[nodiscard]] std::unique_ptr<Engine> make_engine(EngineKind kind, Report& report) const;
 };
 

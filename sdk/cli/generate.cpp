@@ -103,7 +103,6 @@ void present(const Program& program, const Project& project, const fs::path& fol
 void generate(const Arguments& arguments, Outcome& outcome, Report& report) {
   LoadRequest request = load_request(arguments);
   request.find_sample = true;
-  request.layers_without_bias = arguments.numbers("no-bias", ",", "0,1,2");
   const ProjectOptions options = project_options(arguments);
   const std::size_t max_words = arguments.count("max-checklines", 1, 1 << 30).value_or(1 << 30);
   const fs::path folder = project_folder(arguments);
@@ -111,7 +110,8 @@ void generate(const Arguments& arguments, Outcome& outcome, Report& report) {
 
   const LoadedNetwork loaded = load_network(request, report);
   const Network& network = loaded.network;
-  const Program program = loaded.compile({.zero_memories = arguments.has("zero-sram")}, report);
+  const Program program =
+      loaded.place({.zero_memories = arguments.has("zero-sram")}, report).program;
   KnownAnswer answer = known_answer(network, program, sample_input(loaded));
   answer.fingerprints = prove(trace_of(program, answer));
   answer.check_at_most(max_words);
@@ -146,7 +146,7 @@ Verb generate_verb() {
        {"timer", "N", "time the inference with timer N"},
        {"boost", "PORT.PIN", "main.c switches a boost converter with this pin"},
        {"board-name", "NAME", "the Makefile's board (default: EvKit_V1)"},
-       {"no-bias", "N,N,...", "ignore the biases of these layers"},
+       kNoBiasOption,
        {"no-unload", "", "main.c does not copy the output to SRAM"},
        {"no-kat", "", "leave the known-answer test and its data out"},
        {"max-checklines", "N", "the test checks at most N words of output"},

@@ -47,7 +47,8 @@ LoadRequest load_request(const Arguments& arguments) {
           .fold = arguments.count("fold", 1, 32).value_or(1),
           .device = arguments.has("device") ? &find_device(arguments.text("device")) : &kMax78000,
           .avg_pool_rounding = arguments.has("avg-pool-rounding"),
-          .fifo = arguments.has("fifo")};
+          .fifo = arguments.has("fifo"),
+          .layers_without_bias = arguments.numbers("no-bias", ",", "0,1,2")};
 }
 
 ConvertOptions convert_options(const Arguments& arguments, const Device& device) {
@@ -66,6 +67,13 @@ EngineKind chosen_engine(const Arguments& arguments) {
 int thread_count(const Arguments& arguments) {
   return arguments.count("threads", 1, 1024)
       .value_or(static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+LoadRequest planning_request(const Arguments& arguments) {
+  LoadRequest request = load_request(arguments);
+  request.allow_untrained = true;
+  request.convert_floats = convert_options(arguments, *request.device);
+  return request;
 }
 
 LoadRequest simulation_request(const Arguments& arguments) {

@@ -11,6 +11,7 @@ namespace q7::cli {
 constexpr Option kEngineOption{"engine", "NAME", "fast (default), reference, fake-quant or chip"};
 constexpr Option kThreadsOption{"threads", "N", "threads over a batch (default: all cores)"};
 constexpr Option kBitsOption{"bits", "N", "weight width where neither file gives one (default: 8)"};
+constexpr Option kNoBiasOption{"no-bias", "N,N,...", "ignore the biases of these layers"};
 constexpr Option kEpsilonOption{"bn-epsilon", "E",
                                 "the epsilon of batch norms to fold (default: 1e-5)"};
 
@@ -22,6 +23,8 @@ ConvertOptions convert_options(const Arguments& arguments, const Device& device)
 EngineKind chosen_engine(const Arguments& arguments);
 int thread_count(const Arguments& arguments);
 
+/// For a verb that needs only sizes: it takes a float checkpoint, or none.
+LoadRequest planning_request(const Arguments& arguments);
 /// For a verb that runs the chosen engine on the input file. Only fake-quant takes floats.
 LoadRequest simulation_request(const Arguments& arguments);
 

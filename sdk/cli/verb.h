@@ -40,6 +40,8 @@ Verb run_verb();
 Verb eval_verb();
 Verb verify_verb();
 Verb quantize_verb();
+Verb report_verb();
+Verb place_verb();
 Verb generate_verb();
 Verb replay_verb();
 

@@ -35,9 +35,9 @@ class Player {
 
  private:
   [[nodiscard]] bool feeds_fifo(const TraceCommand& command) const {
-    using Kind = BusTarget::Kind;
-    const Kind kind = decode_address(command.address, chip_.device()).kind;
-    return kind == Kind::fifo_data || kind == Kind::fast_fifo_data || kind == Kind::fifo_status;
+    const BusTarget::Kind kind = decode_address(command.address, chip_.device()).kind;
+    return kind == BusTarget::Kind::fifo_data || kind == BusTarget::Kind::fast_fifo_data ||
+           kind == BusTarget::Kind::fifo_status;
   }
 
   void finish() {

@@ -4,14 +4,19 @@
 
 namespace q7 {
 
+std::vector<ProcessorMap> ProcessorMap::runs() const {
+  std::vector<ProcessorMap> result;
+  for (ProcessorMap rest = *this; !rest.empty(); rest.bits &= ~result.back().bits)
+    result.push_back(
+        {rest.bits & lowest_of(rest.lowest() + std::countr_one(rest.bits >> rest.lowest())).bits});
+  return result;
+}
+
 std::string to_string(ProcessorMap map) {
   std::vector<std::string> runs;
-  for (ProcessorMap rest = map; !rest.empty();) {
-    const int first = rest.lowest();
-    const int end = first + std::countr_one(rest.bits >> first);
-    runs.push_back(end - first == 1 ? std::to_string(first) : fmt::format("{}-{}", first, end - 1));
-    rest.bits &= ~ProcessorMap::lowest_of(end).bits;
-  }
+  for (const ProcessorMap run : map.runs())
+    runs.push_back(run.count() == 1 ? std::to_string(run.lowest())
+                                    : fmt::format("{}-{}", run.lowest(), run.highest()));
   if (runs.empty()) return "no processor";
   return (map.count() == 1 ? "processor " : "processors ") + joined(runs, ", ");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <string>
@@ -31,6 +32,14 @@ struct ProcessorMap {
     return {bits >> (quadrant * kProcessorsPerQuadrant) & 0xffff};
   }
 
+  /// The most members in any quadrant.
+  [[nodiscard]] constexpr int busiest_quadrant() const {
+    int most = 0;
+    for (int quadrant = 0; quadrant < kQuadrants; ++quadrant)
+      most = std::max(most, in_quadrant(quadrant).count());
+    return most;
+  }
+
   [[nodiscard]] constexpr bool uses_memory(int memory) const {
     return (bits >> (memory * kLanes) & 0xf) != 0;
   }
@@ -41,6 +50,9 @@ struct ProcessorMap {
       result.push_back(std::countr_zero(rest));
     return result;
   }
+
+  /// Its groups of adjacent processors.
+  [[nodiscard]] std::vector<ProcessorMap> runs() const;
 
   friend constexpr bool operator==(const ProcessorMap&, const ProcessorMap&) = default;
 };

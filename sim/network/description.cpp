@@ -8,8 +8,9 @@ const SourceLocation& KeyLocations::at(std::string_view key) const {
 }
 
 std::string LayerIdentity::label() const {
-  if (name.empty()) return fmt::format("layer {}", number);
-  return fmt::format("layer {} ({})", number, name);
+  if (inserted) return fmt::format("a copy for layer {}", described_number());
+  if (name.empty()) return fmt::format("layer {}", described_number());
+  return fmt::format("layer {} ({})", described_number(), name);
 }
 
 Report::Entry LayerReport::add(Severity severity, std::string_view key,

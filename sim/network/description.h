@@ -34,7 +34,12 @@ struct LayerIdentity {
   int number = 0;
   std::string name;
   KeyLocations where;
+  /// Once the placer has inserted layers: the number that the user knows. An inserted layer has
+  /// that of the layer which it feeds.
+  std::optional<int> described;
+  bool inserted = false;
 
+  [[nodiscard]] int described_number() const { return described.value_or(number); }
   /// "layer 3", or "layer 3 (stem)".
   [[nodiscard]] std::string label() const;
 };
@@ -105,6 +110,7 @@ struct LayerDescription {
   std::optional<int> output_pad;
   int groups = 1;
   bool bypass = false;
+  std::optional<int> shift_channels;
   bool flatten = false;
   Activation activation = Activation::none;
   bool wide = false;
@@ -133,7 +139,9 @@ struct LayerDescription {
   PlacementKeys placement;
 
   /// Whether the layer takes the next weights of the checkpoint.
-  [[nodiscard]] bool binds_weights() const { return op && !bypass && !weight_source; }
+  [[nodiscard]] bool binds_weights() const {
+    return op && !bypass && !shift_channels && !weight_source;
+  }
 };
 
 /// `max_pool` or `avg_pool`.

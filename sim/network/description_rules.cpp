@@ -17,8 +17,6 @@ struct Described {
   [[nodiscard]] bool has_pool_key() const { return has("max_pool") || has("avg_pool"); }
 };
 
-using DescriptionRule = void (*)(const Described&);
-
 void passthrough_only_moves_data(const Described& s) {
   const LayerDescription& layer = s.layer;
   if (layer.op) return;
@@ -77,6 +75,17 @@ void flatten_stands_alone(const Described& s) {
 void depthwise_is_a_plain_convolution(const Described& s) {
   if (s.layer.groups > 1 && (s.layer.flatten || s.layer.op == Operator::linear))
     s.report.error("groups", "a linear or flatten layer has no `groups`").help("drop `groups`");
+}
+
+void channel_shift_is_plain(const Described& s) {
+  const LayerDescription& layer = s.layer;
+  if (layer.shift_channels &&
+      (layer.op != Operator::conv2d || layer.kernel_size > 1 || layer.groups > 1 || layer.flatten ||
+       layer.bypass || layer.weight_source || layer.quantization || layer.output_shift))
+    s.report.error("shift_channels", "`shift_channels` makes the weights of a plain 1x1 conv2d")
+        .help(
+            "use `operation: conv2d` and `kernel_size: 1x1`, with no other key that concerns "
+            "weights");
 }
 
 void bypass_has_no_weights(const Described& s) {
@@ -161,14 +170,14 @@ void device_has_the_features(const Described& s) {
           "jumps between layers");
 }
 
-constexpr std::array<DescriptionRule, 9> kShapeRules{
-    passthrough_only_moves_data, pad_is_below_kernel_size,   stride_is_fixed,
-    only_conv1d_dilates,         flatten_stands_alone,       depthwise_is_a_plain_convolution,
-    bypass_has_no_weights,       pool_dilation_has_a_window, conv1d_has_one_operand};
+constexpr std::array kShapeRules{
+    passthrough_only_moves_data, pad_is_below_kernel_size, stride_is_fixed,
+    only_conv1d_dilates,         flatten_stands_alone,     depthwise_is_a_plain_convolution,
+    bypass_has_no_weights,       channel_shift_is_plain,   pool_dilation_has_a_window,
+    conv1d_has_one_operand};
 
-constexpr std::array<DescriptionRule, 4> kOtherRules{
-    wide_output_has_no_activation, pooling_last_has_two_operands, long_dilation_is_plain,
-    device_has_the_features};
+constexpr std::array kOtherRules{wide_output_has_no_activation, pooling_last_has_two_operands,
+                                 long_dilation_is_plain, device_has_the_features};
 
 }  // namespace
 
@@ -176,9 +185,9 @@ bool check_described_layer(const LayerDescription& layer, const Device& device, 
   if (layer.unreadable) return false;
   const Described subject{layer, device, LayerReport(layer.id, report)};
   const int errors_before = report.error_count();
-  for (const DescriptionRule rule : kShapeRules) rule(subject);
+  for (const auto rule : kShapeRules) rule(subject);
   const bool shape_is_sure = !layer.faulty && report.error_count() == errors_before;
-  for (const DescriptionRule rule : kOtherRules) rule(subject);
+  for (const auto rule : kOtherRules) rule(subject);
   return shape_is_sure;
 }
 

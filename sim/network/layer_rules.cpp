@@ -20,8 +20,6 @@ struct Subject {
   [[nodiscard]] bool is_multipass() const { return layer.input.shape.channels > kProcessors; }
 };
 
-using Rule = void (*)(const Subject&);
-
 void check_size(const Subject& s, std::string_view what, const Shape& shape) {
   if (shape.channels > kMaxChannels) {
     s.report
@@ -145,14 +143,20 @@ void elementwise_has_no_bias(const Subject& s) {
         .help("give the element-wise operation a layer of its own");
 }
 
-constexpr std::array<Rule, 9> kRules{
-    padded_frame_fits,           flatten_is_short,
-    pool_window_is_small,        pool_stride_is_small_and_square,
-    sum_fits_accumulator,        multipass_conv1d_is_unpadded,
-    multipass_pooling_is_global, multipass_elementwise_stands_alone,
-    elementwise_has_no_bias};
+constexpr std::array kRules{padded_frame_fits,           flatten_is_short,
+                            pool_window_is_small,        pool_stride_is_small_and_square,
+                            sum_fits_accumulator,        multipass_conv1d_is_unpadded,
+                            multipass_pooling_is_global, multipass_elementwise_stands_alone,
+                            elementwise_has_no_bias};
 
 }  // namespace
+
+bool needs_reset_layer(const Network& network, const Layer& layer) {
+  const auto position = std::ranges::find(network.order, layer.id.number);
+  return network.device->errata.average_after_elementwise && layer.pool.kind == PoolKind::average &&
+         layer.has_pool_window() && position != network.order.begin() &&
+         network.layers[*std::prev(position)].input.operands > 1;
+}
 
 bool needs_row_folding(const Layer& layer, const Device& device) {
   const int passes = passes_for(layer.input.shape.channels).count;
@@ -167,7 +171,7 @@ bool check_resolved_layer(const Layer& layer, const Device& device, Report& repo
   check_size(subject, "input", layer.input.shape);
   if (report.error_count() == errors_before) check_size(subject, "output", layer.output);
   if (report.error_count() > errors_before) return false;
-  for (const Rule rule : kRules) rule(subject);
+  for (const auto rule : kRules) rule(subject);
   return true;
 }
 

@@ -34,16 +34,29 @@ void describe_operator(const Layer& layer, const Convolution& conv,
 
 }  // namespace
 
-std::string describe(const Layer& layer) {
-  std::vector<std::string> parts{to_string(layer.input.shape) + " -> " + to_string(layer.output)};
+std::string operations_of(const Layer& layer) {
+  std::vector<std::string> parts;
   if (layer.pools() && layer.pool_first) parts.push_back(describe_pool(layer.pool));
   if (layer.input.operands > 1)
     parts.push_back(fmt::format("{} of {}", to_string(layer.elementwise), layer.input.operands));
   if (layer.pools() && !layer.pool_first) parts.push_back(describe_pool(layer.pool));
   if (layer.flatten) parts.emplace_back("flatten");
   if (layer.conv) describe_operator(layer, *layer.conv, parts);
-  if (parts.size() == 1) parts.emplace_back("copy");
-  return layer.id.label() + ": " + joined(parts, ", ");
+  if (layer.shift_channels)
+    parts.push_back(fmt::format("channels moved by {}", *layer.shift_channels));
+  return parts.empty() ? "copy" : joined(parts, ", ");
+}
+
+std::string kind_of(const Layer& layer) {
+  if (layer.conv && !layer.shift_channels)
+    return std::string(layer.conv->depthwise ? "depthwise" : to_string(layer.conv->op));
+  if (layer.input.operands > 1) return std::string(to_string(layer.elementwise));
+  return layer.pools() ? "pool" : "copy";
+}
+
+std::string describe(const Layer& layer) {
+  return fmt::format("{}: {} -> {}, {}", layer.id.label(), to_string(layer.input.shape),
+                     to_string(layer.output), operations_of(layer));
 }
 
 bool Layer::has_nonzero_bias() const {

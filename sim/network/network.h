@@ -37,7 +37,8 @@ struct Layer {
   std::optional<Convolution> conv;  ///< Nothing for a passthrough.
   std::shared_ptr<const QuantizedParameters> parameters;
   bool binary_weights = false;
-  bool bypass = false;  ///< Every weight is 1, and none is stored.
+  bool bypass = false;                ///< Every weight is 1, and none is stored.
+  std::optional<int> shift_channels;  ///< The weights only move each channel up by so many.
 
   Shape output;
   /// The sample of the data buffer from which the output is also stored there.
@@ -60,6 +61,10 @@ struct Layer {
 
 /// "layer 1 (stem): 3x32x32 -> 16x16x16, max pool 2x2, conv2d 3x3, ReLU"
 std::string describe(const Layer& layer);
+/// "max pool 2x2, conv2d 3x3, ReLU"
+std::string operations_of(const Layer& layer);
+/// The main one of those, in a word: "conv2d"
+std::string kind_of(const Layer& layer);
 
 struct Network {
   const Device* device = nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "network/made_up_weights.h"
 #include "network/resolve_input.h"
 #include "network/resolve_layer.h"
 #include "network/rules.h"
@@ -115,7 +116,13 @@ Network resolve(const Description& description, const Binding& binding,
       continue;
     const std::optional<Gather> input = resolve_input(described, *sources, network, report);
     if (!input) continue;
-    std::optional<Layer> layer = resolve_layer(described, *input, binding[number], network, report);
+    const bool lacks_weights =
+        options.untrained && (described.binds_weights() || described.weight_source);
+    std::optional<Layer> layer =
+        resolve_layer(described, *input,
+                      lacks_weights ? untrained_weights(description, number, *input, device, report)
+                                    : binding[number],
+                      network, report);
     if (layer && check_resolved_layer(*layer, device, report))
       network.layers[number] = std::move(*layer);
   }

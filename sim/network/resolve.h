@@ -13,6 +13,7 @@ struct ResolveOptions {
   /// Nothing if the input could not be read, which `report` then says; the rest is still checked.
   std::optional<Shape> input;
   bool avg_pool_rounding = false;
+  bool untrained = false;  ///< There is no checkpoint, so weights are made up.
 };
 
 /// Checks the device's limits on single layers too. Throws Error with everything in `report`

@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "core/layer.h"
+#include "network/made_up_weights.h"
 #include "network/weight_keys.h"
 
 namespace q7 {
@@ -21,6 +22,7 @@ class LayerResolver {
                .pool_first = described.pool_first,
                .flatten = described.flatten,
                .bypass = described.bypass,
+               .shift_channels = described.shift_channels,
                .placement = described.placement,
                .described_bits = described.quantization ? described.quantization->bits : 0} {
     if (described.op) layer_.conv = Convolution{.op = *described.op};
@@ -29,7 +31,8 @@ class LayerResolver {
   std::optional<Layer> resolve(const std::optional<BoundWeights>& weights) {
     if (!pool()) return std::nullopt;
     layer_.output = layer_.pooled;
-    if (layer_.conv && !(layer_.bypass ? use_unit_weights() : use_weights(weights)))
+    const bool makes_weights = layer_.bypass || layer_.shift_channels;
+    if (layer_.conv && !(makes_weights ? use_own_weights() : use_weights(weights)))
       return std::nullopt;
     if (layer_.conv && !convolve(*layer_.conv)) return std::nullopt;
     check_described_channels();
@@ -59,7 +62,7 @@ class LayerResolver {
     return false;
   }
 
-  bool use_unit_weights() {
+  bool use_own_weights() {
     const int inputs = operator_input().channels;
     const int outputs = described_.out_channels.value_or(inputs);
     if (described_.groups > 1 && (described_.groups != inputs || inputs != outputs)) {
@@ -77,8 +80,10 @@ class LayerResolver {
       return false;
     }
     layer_.parameters = std::make_shared<const QuantizedParameters>(
-        QuantizedParameters{.weights = std::vector<std::int8_t>(weight_count(conv), 1),
-                            .output_shift = described_.output_shift.value_or(kFractionBits)});
+        layer_.shift_channels
+            ? channel_shifter(conv, *layer_.shift_channels)
+            : QuantizedParameters{.weights = std::vector<std::int8_t>(weight_count(conv), 1),
+                                  .output_shift = described_.output_shift.value_or(kFractionBits)});
     return true;
   }
 

@@ -19,6 +19,10 @@ constexpr bool is_folded_dilation(int kernel_size, int dilation) {
   return (kernel_size - 1) * dilation > kMaxStretchedReach;
 }
 
+/// Erratum: an average pool right after an element-wise layer needs a one-pixel passthrough
+/// before it.
+bool needs_reset_layer(const Network& network, const Layer& layer);
+
 /// Erratum: such an element-wise layer must run as one pass over `passes` times the rows.
 bool needs_row_folding(const Layer& layer, const Device& device);
 

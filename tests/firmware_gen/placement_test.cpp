@@ -25,7 +25,6 @@ struct Fault {
 
 TEST_CASE("each faulty placement is refused in its own words") {
   const std::vector<Fault> faults{
-      {"has no `processors`", {"[{op: none}]", {4}}},
       {"has 3 processors for 4 channels", {"[{op: none, processors: 7}]", {4}}},
       {"take 52 in each of 2 passes", {"[{op: none, processors: 0xffffffffffffffff}]", {100}}},
       {"not a multiple of 4", {"[{op: none, processors: 0xf, out_offset: 0x102}]", {4}}},

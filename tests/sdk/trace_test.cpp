@@ -49,7 +49,8 @@ TEST_CASE("replay explains each layer, and its status is the verdict") {
   const Finished passed = scratch.q7({"replay", recording, "--explain"});
   CHECK(passed.status == 0);
   for (const std::string_view part :
-       {"layer 0: 2x20x20 -> 6x20x20", "from the FIFO, streaming through a ring", "max pool 2x2 stride 2", "PASS"})
+       {"layer 0: 2x20x20 -> 6x20x20", "from the FIFO, streaming through a ring",
+        "max pool 2x2 stride 2", "PASS"})
     CHECK_MENTIONS(passed.out, part);
 
   Trace trace = read_trace(recording);

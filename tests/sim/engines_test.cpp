@@ -10,12 +10,12 @@
 #include "support/cases.h"
 #include "support/networks.h"
 
+// The sanitizer has an allocator of its own, which must see both ends of each allocation.
+#ifndef __SANITIZE_ADDRESS__
 namespace {
 thread_local long allocations = 0;
 }  // namespace
 
-// The sanitizer has an allocator of its own, which must see both ends of each allocation.
-#ifndef __SANITIZE_ADDRESS__
 [[gnu::noinline]] void* operator new(std::size_t size) {
   ++allocations;
   if (void* memory = std::malloc(size)) return memory;

@@ -48,6 +48,7 @@ const std::vector<KeyNames>& layer_keys() {
                                           {"quantization"},
                                           {"readahead"},
                                           {"sequence"},
+                                          {"shift_channels"},
                                           {"streaming"},
                                           {"stride"},
                                           {"tcalc"},
@@ -108,6 +109,7 @@ void read_operator(const Fields& fields, LayerDescription& layer) {
   layer.output_pad = fields.integer("output_pad", 0);
   layer.groups = fields.integer("groups", 1).value_or(1);
   layer.bypass = fields.boolean("bypass").value_or(false);
+  layer.shift_channels = fields.integer("shift_channels", -kMaxChannels, kMaxChannels);
   layer.flatten = fields.boolean("flatten").value_or(false);
   layer.activation = fields
                          .choice<Activation>("activate", {{"relu", Activation::relu},

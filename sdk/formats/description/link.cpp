@@ -110,7 +110,7 @@ class Linker {
     if (!source) return std::nullopt;
     if (*source >= 0 && *source < layer.id.number) {
       const LayerDescription& owner = entries_[*source].layer;
-      if (owner.unreadable || (owner.op && !owner.bypass)) return source;
+      if (owner.unreadable || (owner.op && !owner.bypass && !owner.shift_channels)) return source;
     }
     LayerReport(layer.id, report_)
         .error("weight_source", "`{}` is not an earlier layer with weights", reference.name)

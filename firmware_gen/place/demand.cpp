@@ -1,0 +1,240 @@
+#include "place/demand.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "core/math.h"
+#include "encode/bias_memory.h"
+#include "encode/kernel_memory.h"
+#include "encode/kernel_packing.h"
+#include "timing/cycles.h"
+
+namespace q7 {
+namespace {
+
+unsigned memories_of(ProcessorMap map) {
+  unsigned mask = 0;
+  for (int memory = 0; memory < kDataMemories; ++memory)
+    mask |= (map.uses_memory(memory) ? 1U : 0U) << memory;
+  return mask;
+}
+
+unsigned quadrants_of(ProcessorMap map) {
+  unsigned mask = 0;
+  for (int quadrant = 0; quadrant < kQuadrants; ++quadrant)
+    mask |= (map.in_quadrant(quadrant).empty() ? 0U : 1U) << quadrant;
+  return mask;
+}
+
+void note(std::int64_t needed, std::int64_t capacity, int step, Shortage& shortage) {
+  if (needed <= capacity) return;
+  shortage.excess += needed - capacity;
+  if (needed <= shortage.needed) return;
+  shortage.needed = needed;
+  shortage.step = step;
+}
+
+}  // namespace
+
+Demand::Demand(const Routing& routing, const HardwareNetwork& hardware)
+    : device_(hardware.device()) {
+  for (const HardwareLayer& hw : hardware.layers) {
+    const int number = hw.layer->id.number;
+    if (std::ranges::count(routing.confined, number) > 0)
+      confined_steps_.push_back(static_cast<int>(steps_.size()));
+    steps_.push_back(
+        {.hw = &hw,
+         .inputs = {routing.team_of.at(hw.layer->input.sources[0]), hw.place.inputs.bits},
+         .outputs = {routing.team_of.at(number), hw.place.outputs.bits}});
+  }
+  add_data(Occupancy(hardware), routing);
+  add_weights();
+}
+
+void Demand::add_data(const Occupancy& occupancy, const Routing& routing) {
+  for (int now = 0; now < std::ssize(steps_); ++now) {
+    Step& step = steps_[now];
+    std::vector<const Region*> live;
+    for (const Region& region : occupancy.regions) {
+      if (region.from > now || region.until < now || region.role == Region::Role::scratch) continue;
+      live.push_back(&region);
+      step.data.push_back({{routing.team_of.at(region.source), region.memories},
+                           occupancy.group_of.at(region.source),
+                           region.words()});
+    }
+    std::ranges::sort(step.data, {}, &DataUse::group);
+
+    const auto read = std::ranges::find(live, Region::Role::read, &Region::role);
+    if (read == live.end()) continue;
+    const Region& input = **read;
+    const bool needed_later = std::ranges::any_of(live, [&](const Region* region) {
+      return region != &input &&
+             std::ranges::count(step.hw->layer->input.sources, region->source) > 0;
+    });
+    const DataLayout output = step.hw->written_layout();
+    if (input.head_start && !needed_later)
+      step.saving = std::clamp<std::int64_t>(
+          output.end_word() - output.first_word + std::min<std::int64_t>(*input.head_start, 0), 0,
+          input.words());
+  }
+}
+
+void Demand::add_weights() {
+  for (int now = 0; now < std::ssize(steps_); ++now) {
+    Step& step = steps_[now];
+    const HardwareLayer& hw = *step.hw;
+    if (hw.stores_kernels()) {
+      step.kernel_words = round_up(kernel_footprint(hw), kKernelAlignment);
+      step.kernel_twin = static_cast<int>(
+          std::ranges::find_if(
+              steps_, [&](const Step& earlier) { return equal_kernels(*earlier.hw, hw); }) -
+          steps_.begin());
+      kernel_order_.push_back(now);
+    }
+    const auto shares_bias = [&](int earlier) {
+      return share_bias(*steps_[earlier].hw, hw, device_);
+    };
+    if (!hw.layer->has_nonzero_bias() ||
+        (hw.kind == LayerKind::convolution && std::ranges::any_of(bias_order_, shares_bias)))
+      continue;
+    step.bias_entries =
+        hw.kind == LayerKind::depthwise ? device_.bias_entries : hw.output_slots().back() + 1;
+    bias_order_.push_back(now);
+  }
+  // In the order of the real allocators.
+  std::ranges::stable_sort(kernel_order_, {}, [&](int step) {
+    return std::pair(steps_[step].hw->place.inputs.count() < kProcessors,
+                     steps_[step].hw->layer->id.number);
+  });
+  std::ranges::stable_sort(bias_order_, {}, [&](int index) {
+    return std::pair(!steps_[index].hw->layer->flatten || !device_.errata.flatten_bias,
+                     -steps_[index].bias_entries);
+  });
+}
+
+void Demand::estimate_data(const std::vector<int>& bases, bool in_place, Shortage& shortage) const {
+  const std::int64_t capacity = device_.data_memory_bytes / kWordBytes;
+  for (int now = 0; now < std::ssize(steps_); ++now) {
+    const Step& step = steps_[now];
+    if (std::accumulate(step.data.begin(), step.data.end(), std::int64_t{0},
+                        [](std::int64_t sum, const DataUse& use) { return sum + use.words; }) <=
+        capacity)
+      continue;
+    const unsigned shared =
+        in_place ? memories_of(at(step.inputs, bases)) & memories_of(at(step.outputs, bases)) : 0;
+    for (int memory = 0; memory < kDataMemories; ++memory) {
+      // A group's tensors are interleaved, or in different memories, so only its largest counts.
+      std::int64_t total = (shared >> memory & 1) != 0 ? -step.saving : 0;
+      std::int64_t largest = 0;
+      for (std::size_t i = 0; i < step.data.size(); ++i) {
+        const DataUse& use = step.data[i];
+        if ((use.memories.bits << (bases[use.memories.team] / kLanes) >> memory & 1) != 0)
+          largest = std::max(largest, use.words);
+        if (i + 1 == step.data.size() || step.data[i + 1].group != use.group)
+          total += std::exchange(largest, 0);
+      }
+      note(total, capacity, now, shortage);
+    }
+  }
+}
+
+void Demand::estimate_kernels(const std::vector<int>& bases, Shortage& shortage) const {
+  struct Range {
+    int first;
+    int end;
+    ProcessorMap map;
+    int twin;
+  };
+  std::vector<Range> taken;
+  taken.reserve(kernel_order_.size());
+  for (const int index : kernel_order_) {
+    const Step& step = steps_[index];
+    const ProcessorMap map = at(step.inputs, bases);
+    if (std::ranges::any_of(taken, [&](const Range& range) {
+          return range.twin == step.kernel_twin && range.map == map;
+        }))
+      continue;
+    // A single processor with extra words takes the layer there.
+    const bool has_more =
+        map.count() == 1 && device_.kernel_words_of(map.lowest()) > device_.kernel_words;
+    int first = has_more ? device_.kernel_words : 0;
+    for (const Range& range : taken)
+      if ((range.map.bits & map.bits) != 0 && range.first < first + step.kernel_words)
+        first = std::max(first, range.end);
+    note(first + step.kernel_words,
+         has_more ? device_.kernel_words_of(map.lowest()) : device_.kernel_words, index, shortage);
+    taken.insert(std::ranges::upper_bound(taken, first, {}, &Range::first),
+                 {first, first + step.kernel_words, map, step.kernel_twin});
+  }
+}
+
+void Demand::estimate_biases(const std::vector<int>& bases, ProcessorMap powered,
+                             Shortage& shortage) const {
+  constexpr int kUnpowered = INT32_MAX / 2;
+  std::array<int, kQuadrants> levels{};
+  for (int quadrant = 0; quadrant < kQuadrants; ++quadrant)
+    levels.at(quadrant) = powered.in_quadrant(quadrant).empty() ? kUnpowered : 0;
+  const auto add = [&](int& level, int entries, int step) {
+    level += entries;
+    note(level, std::max(device_.bias_entries, level - entries), step, shortage);
+  };
+  for (const int index : bias_order_) {
+    const Step& step = steps_[index];
+    if (step.hw->kind == LayerKind::convolution) {
+      add(*std::ranges::min_element(levels), step.bias_entries, index);
+      continue;
+    }
+    // A depthwise layer pads every quadrant up to its highest.
+    for (int quadrant = 0; quadrant <= at(step.inputs, bases).highest() / kProcessorsPerQuadrant;
+         ++quadrant)
+      if (levels.at(quadrant) != kUnpowered)
+        add(levels.at(quadrant), kProcessorsPerQuadrant * step.hw->in_passes.count, index);
+  }
+}
+
+Estimate Demand::estimate(const std::vector<int>& bases, bool in_place) const {
+  Estimate result;
+  // These are the quadrants that the vendor's tool powers.
+  ProcessorMap powered = at(steps_.back().outputs, bases);
+  ProcessorMap written{1};
+  for (const Step& step : steps_) {
+    const ProcessorMap inputs = at(step.inputs, bases);
+    powered.bits |= inputs.bits;
+    written.bits |= at(step.outputs, bases).bits;
+    if (step.hw->convolves()) continue;
+    ScanShape scan = step.hw->scan_shape();
+    scan.outputs = ceil_div(inputs.busiest_quadrant(), kLanes);
+    result.cycles += layer_cycles(scan, device_);
+  }
+  result.broken_rules = std::popcount(quadrants_of(written) & ~quadrants_of(powered));
+  for (const int index : confined_steps_)
+    result.broken_rules += std::popcount(quadrants_of(at(steps_[index].inputs, bases)) |
+                                         quadrants_of(at(steps_[index].outputs, bases))) -
+                           1;
+  estimate_data(bases, in_place, result.data);
+  estimate_kernels(bases, result.kernels);
+  estimate_biases(bases, powered, result.biases);
+  return result;
+}
+
+bool Demand::is_hopeless(bool in_place) const {
+  const std::int64_t capacity = device_.data_memory_bytes / kWordBytes;
+  std::int64_t kernel_words = 0;
+  for (int now = 0; now < std::ssize(steps_); ++now) {
+    const Step& step = steps_[now];
+    if (step.kernel_twin == now)
+      kernel_words += std::int64_t{step.kernel_words} * std::popcount(step.inputs.bits);
+    for (const DataUse& use : step.data) {
+      if (use.words > capacity) return true;
+      for (const DataUse& other : step.data)
+        if (use.group != other.group &&
+            std::popcount(use.memories.bits) + std::popcount(other.memories.bits) > kDataMemories &&
+            use.words + other.words - (in_place ? step.saving : 0) > capacity)
+          return true;
+    }
+  }
+  return kernel_words > std::int64_t{kProcessors} * device_.first_processor_kernel_words;
+}
+
+}  // namespace q7

@@ -1,0 +1,71 @@
+#include "place/offsets.h"
+
+#include <algorithm>
+#include <array>
+
+namespace q7 {
+namespace {
+
+using Pins = std::vector<std::optional<std::int64_t>>;
+
+constexpr int kRounds = 150;
+
+std::optional<Moves> place_in_order(const Occupancy& occupancy, const Pins& pinned,
+                                    const std::vector<bool>& in_place, std::vector<int> order) {
+  for (int round = 0; round < kRounds; ++round) {
+    Pins moves = pinned;
+    const auto stuck = std::ranges::find_if(order, [&](int group) {
+      moves[group] = occupancy.lowest_free_move(group, moves, in_place);
+      return !moves[group];
+    });
+    if (stuck == order.end()) {
+      Moves result(moves.size());
+      std::ranges::transform(moves, result.begin(),
+                             [](const auto& move) { return move.value_or(0); });
+      return result;
+    }
+    if (stuck == order.begin()) break;
+    std::rotate(order.begin(), stuck, stuck + 1);
+  }
+  return std::nullopt;
+}
+
+/// In the order of time, which reads best; backwards, since in-place outputs lie below their
+/// inputs; and longest-lived first, which leaves the fewest holes.
+std::array<std::vector<int>, 3> starting_orders(const Occupancy& occupancy, const Pins& pinned) {
+  std::vector<int> order;
+  for (int group = 0; group < std::ssize(pinned); ++group)
+    if (!pinned[group]) order.push_back(group);
+  std::vector<std::pair<int, std::int64_t>> weights(pinned.size());
+  for (const Region& region : occupancy.regions) {
+    auto& weight = weights[occupancy.group_of.at(region.source)];
+    weight = std::max(weight, std::pair(region.until - region.from, region.words()));
+  }
+  std::array orders{order, std::vector(order.rbegin(), order.rend()), order};
+  std::ranges::stable_sort(orders[2], std::greater(), [&](int group) { return weights[group]; });
+  return orders;
+}
+
+}  // namespace
+
+std::optional<Moves> find_offsets(const Occupancy& occupancy, const Pins& pinned, bool in_place) {
+  const auto orders = starting_orders(occupancy, pinned);
+  std::vector<bool> allowed(occupancy.steps, in_place);
+  const auto solve = [&]() -> std::optional<Moves> {
+    for (const std::vector<int>& order : orders)
+      if (std::optional<Moves> moves = place_in_order(occupancy, pinned, allowed, order))
+        return moves;
+    return std::nullopt;
+  };
+  std::optional<Moves> moves = solve();
+  for (int step = 0; moves && in_place && step < occupancy.steps; ++step) {
+    allowed[step] = false;
+    if (!occupancy.works_in_place(*moves)[step]) continue;
+    std::optional<Moves> without = solve();
+    allowed[step] = !without;
+    if (without) moves = std::move(without);
+  }
+  return moves;
+}
+
+}  // namespace q7

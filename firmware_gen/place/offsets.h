@@ -1,0 +1,23 @@
+// Gives each group of tensors its offset in data memory.
+//
+// Groups take the lowest free offset, one after another. One that finds none goes first in the
+// next round. That can miss a tight solution, so three starting orders are tried.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "lower/occupancy.h"
+
+namespace q7 {
+
+using Moves = std::vector<std::int64_t>;
+
+/// How far each group moves, in words; a pinned one as given. With `in_place`, layers may write
+/// over their own input, but only those do that must.
+std::optional<Moves> find_offsets(const Occupancy& occupancy,
+                                  const std::vector<std::optional<std::int64_t>>& pinned,
+                                  bool in_place);
+
+}  // namespace q7

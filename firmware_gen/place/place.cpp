@@ -1,0 +1,202 @@
+// Tries ways of feeding the input from the fastest to the slowest. For each it routes the
+// network, searches for processors, finds offsets, and hands the result to the same checks that a
+// placement by hand gets.
+#include "place/place.h"
+
+#include <algorithm>
+
+#include "place/by_hand.h"
+#include "place/offsets.h"
+#include "place/processor_search.h"
+#include "place/rewire.h"
+#include "place/shortage.h"
+
+namespace q7 {
+namespace {
+
+/// A streaming layer reads all of the layer before it, which nothing else may need.
+bool can_stream(const Network& network, int step) {
+  const Layer& layer = network.layers[network.order[step]];
+  const int source = step - 1;
+  return layer.id.number == step && layer.input.sources == std::vector{source} &&
+         layer.input.operands == 1 && layer.input.shape.size() == layer.input.joined.size() &&
+         !layer.flatten && readers_of(network, source).size() == 1 &&
+         std::ranges::count(network.outputs, source) == 0 &&
+         (layer.placement.streaming || !layer.id.where.has("streaming"));
+}
+
+std::vector<Feed> feeds_to_try(const Network& network, bool fifo) {
+  const Layer& first = network.layers[network.order.front()];
+  const int steps = std::min(static_cast<int>(network.order.size()), kMaxStreamingLayers);
+  int least = 0;
+  for (int step = 0; step < steps; ++step)
+    if (network.layers[network.order[step]].placement.streaming) least = step + 1;
+  const bool chw = first.placement.chw;
+  std::vector<Feed> feeds{{chw, fifo || least > 0, least}};
+  if (!can_stream(network, 0) && !first.id.where.has("streaming")) return feeds;
+  // CHW input takes a quarter of the room in a memory, if it has few channels.
+  if (!feeds[0].fifo && !first.id.where.has("data_format") && !first.placement.processors &&
+      network.input.channels <= kDataMemories && readers_of(network, kNetworkInput).size() == 1)
+    feeds.push_back({.chw = true});
+  if (network.input.channels > kQuadrants * (chw ? 1 : kLanes)) return feeds;
+  for (int step = least; step < steps && can_stream(network, step); ++step)
+    feeds.push_back({chw, true, step + 1});
+  return feeds;
+}
+
+/// The move that the description's offsets dictate for each group.
+std::vector<std::optional<std::int64_t>> pinned_moves(const HardwareNetwork& hardware,
+                                                      const Occupancy& occupancy) {
+  std::vector<std::optional<std::int64_t>> moves(occupancy.groups.size());
+  const auto pin = [&](int source, std::optional<int> wanted, std::int64_t present) {
+    if (wanted) moves[occupancy.group_of.at(source)] = (*wanted - present) / kWordBytes;
+  };
+  for (const HardwareLayer& hw : hardware.layers) {
+    pin(hw.layer->input.sources[0], hw.layer->placement.in_offset, hw.place.in_offset);
+    pin(hw.layer->id.number, hw.layer->placement.out_offset, hw.place.out_offset);
+  }
+  if (const auto& buffer = hardware.network->data_buffer) pin(kDataBuffer, buffer->offset, 0);
+  return moves;
+}
+
+/// Offsets that contradict each other stay as written, for the checks to name.
+void keep_described_offsets(const Network& network, Placement& placement) {
+  for (const int number : network.order) {
+    const PlacementKeys& keys = network.layers[number].placement;
+    LayerPlacement& place = placement.layers[number];
+    place.in_offset = keys.in_offset.value_or(place.in_offset);
+    place.out_offset = keys.out_offset.value_or(place.out_offset);
+  }
+}
+
+class Placer {
+ public:
+  Placer(const Network& network, const EncodeOptions& options)
+      : network_(network), options_(options) {}
+
+  std::optional<PlacedNetwork> try_feed(const Feed& feed) {
+    std::optional<Routing> routing = route(network_, feed);
+    if (!routing || std::ssize(routing->network.layers) > network_.device->layers) {
+      note_too_many_layers(routing);
+      return std::nullopt;
+    }
+    try {
+      return search(*routing);
+    } catch (const Error& error) {
+      note_failure(kUnsuitable, error.diagnostics());
+      return std::nullopt;
+    }
+  }
+
+  /// The warnings of the placement that was found, or why none was.
+  [[nodiscard]] const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
+
+ private:
+  static constexpr std::int64_t kUnsuitable = INT64_MAX - 1;
+
+  std::optional<PlacedNetwork> search(Routing& routing) {
+    const HardwareNetwork lowest = lowered(routing, std::vector<int>(routing.teams.size()));
+    const Demand demand(routing, lowest);
+    for (const bool in_place : {false, true}) {
+      ProcessorSearch search(demand, routing.teams, in_place);
+      while (search.next()) {
+        const std::optional<Placement> placement = with_offsets(routing, search.bases(), in_place);
+        if (!placement) continue;
+        if (std::optional<Program> program = checked(routing, *placement))
+          return PlacedNetwork{std::move(routing.network), *placement, std::move(*program)};
+        if (++refusals_ % kRefusalsPerSearch == 0) break;
+      }
+      // A network that fits but for its data gets no closer by streaming more.
+      note_failure(search.closest().excess() + 1, explain_shortage(lowest, search.closest()));
+    }
+    return std::nullopt;
+  }
+
+  static HardwareNetwork lowered(const Routing& routing, const std::vector<int>& bases) {
+    Report report;
+    return lower(routing.network, routing.placement(bases), report);
+  }
+
+  static std::optional<Placement> with_offsets(const Routing& routing,
+                                               const std::vector<int>& bases, bool in_place) {
+    const HardwareNetwork hardware = lowered(routing, bases);
+    const Occupancy occupancy(hardware);
+    const std::optional<Moves> moves =
+        find_offsets(occupancy, pinned_moves(hardware, occupancy), in_place);
+    if (!moves) return std::nullopt;
+    std::map<int, std::int64_t> offsets;
+    for (const auto& [source, group] : occupancy.group_of) offsets[source] = (*moves)[group];
+    Placement placement = routing.placement(bases, offsets);
+    keep_described_offsets(routing.network, placement);
+    return placement;
+  }
+
+  std::optional<Program> checked(const Routing& routing, const Placement& placement) {
+    try {
+      Report report;
+      Program program = encode(routing.network, placement, options_, report);
+      diagnostics_ = report.diagnostics();
+      return program;
+    } catch (const Error& error) {
+      // That streaming breaks a rule explains nothing if the user never asked for it.
+      const bool own_idea =
+          routing.feed.streaming_layers > 0 && !network_.layers[0].placement.streaming;
+      note_failure(own_idea ? kUnsuitable : 0, error.diagnostics());
+      return std::nullopt;
+    }
+  }
+
+  void note_too_many_layers(const std::optional<Routing>& routing) {
+    Report report;
+    const Device& device = *network_.device;
+    report
+        .error(
+            network_.where.start,
+            "with the layers that copy data for its joins, the network has {}; the {} holds {}",
+            routing ? counted(std::ssize(routing->network.layers), "layer") : "far too many layers",
+            device.name, device.layers)
+        .help("fuse pooling and element-wise layers into the convolution after them{}",
+              device.read_gap ? "" : ", or use `--device max78002`, which also needs fewer copies");
+    note_failure(kUnsuitable, report.diagnostics());
+  }
+
+  void note_failure(std::int64_t distance, const std::vector<Diagnostic>& diagnostics) {
+    if (distance >= closest_) return;
+    closest_ = distance;
+    diagnostics_ = diagnostics;
+  }
+
+  /// Other processors mend an allocation that the estimate got wrong, but no broken rule.
+  static constexpr int kRefusalsPerSearch = 4;
+
+  const Network& network_;
+  const EncodeOptions& options_;
+  int refusals_ = 0;
+  std::int64_t closest_ = INT64_MAX;
+  std::vector<Diagnostic> diagnostics_;
+};
+
+}  // namespace
+
+HardwareNetwork PlacedNetwork::lowered() const {
+  Report unused;
+  return lower(network, placement, unused);
+}
+
+PlacedNetwork place(const Network& network, bool fifo, const EncodeOptions& options,
+                    Report& report) {
+  if (is_placed_by_hand(network)) {
+    Placement placement = placement_by_hand(network, fifo, report);
+    Program program = encode(network, placement, options, report);
+    return {network, std::move(placement), std::move(program)};
+  }
+  Placer placer(network, options);
+  std::optional<PlacedNetwork> placed;
+  for (const Feed& feed : feeds_to_try(network, fifo))
+    if (!placed) placed = placer.try_feed(feed);
+  report.add(placer.diagnostics());
+  if (!placed) throw Error(std::exchange(report, {}).diagnostics());
+  return std::move(*placed);
+}
+
+}  // namespace q7

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "encode/encode.h"
+#include "lower/hardware_layer.h"
+
+namespace q7 {
+
+struct PlacedNetwork {
+  Network network;  ///< With any layers that the placer added.
+  Placement placement;
+  Program program;
+
+  /// It refers to `network`.
+  [[nodiscard]] HardwareNetwork lowered() const;
+};
+
+/// A description in which every layer has `processors` is checked, never mended. Any other is
+/// completed, keeping the keys that it has. Throws Error with everything in `report`.
+PlacedNetwork place(const Network& network, bool fifo, const EncodeOptions& options,
+                    Report& report);
+
+}  // namespace q7

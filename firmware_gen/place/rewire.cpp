@@ -1,0 +1,249 @@
+#include "place/rewire.h"
+
+#include <algorithm>
+
+#include "core/math.h"
+#include "network/made_up_weights.h"
+
+namespace q7 {
+namespace {
+
+Gather whole(const Network& network, int source) {
+  return {
+      .sources = {source}, .joined = network.shape_of(source), .shape = network.shape_of(source)};
+}
+
+Layer copy_of(const Gather& gather) {
+  return {.input = gather, .pooled = gather.shape, .output = gather.shape};
+}
+
+void shift_channels(Layer& layer, int shift, int channels) {
+  const Convolution conv{.in_channels = layer.pooled.channels, .out_channels = channels};
+  layer.conv = conv;
+  layer.shift_channels = shift;
+  layer.parameters = std::make_shared<const QuantizedParameters>(channel_shifter(conv, shift));
+  layer.output.channels = channels;
+}
+
+Layer shifter_of(const Gather& gather, int shift, int channels) {
+  Layer layer = copy_of(gather);
+  shift_channels(layer, shift, channels);
+  return layer;
+}
+
+/// Collects the layers that go in front of one reader. Until they are inserted, they have
+/// numbers past the end of the network.
+class Insertion {
+ public:
+  Insertion(Network& network, int reader)
+      : network_(network), reader_(reader), first_(static_cast<int>(network.layers.size())) {}
+
+  int add(Layer layer) {
+    const LayerIdentity& reader = network_.layers[reader_].id;
+    layer.id = {.number = static_cast<int>(network_.layers.size()),
+                .where = {reader.where.start},
+                .described = reader.described_number(),
+                .inserted = true};
+    network_.layers.push_back(std::move(layer));
+    return network_.layers.back().id.number;
+  }
+
+  void feed_reader(std::vector<int> sources) {
+    network_.layers[reader_].input.sources = std::move(sources);
+    const int count = static_cast<int>(network_.layers.size()) - first_;
+    const auto position = std::ranges::find(network_.order, reader_) - network_.order.begin();
+    for (int i = count; i-- > 0;)
+      network_.order.insert(network_.order.begin() + position, first_ + i);
+    const auto renumber = [&](int& number) {
+      if (number >= reader_) number = number >= first_ ? reader_ + number - first_ : number + count;
+    };
+    for (Layer& layer : network_.layers) {
+      layer.id.described = layer.id.described_number();
+      renumber(layer.id.number);
+      std::ranges::for_each(layer.input.sources, renumber);
+    }
+    std::ranges::for_each(network_.order, renumber);
+    std::ranges::for_each(network_.outputs, renumber);
+    std::rotate(network_.layers.begin() + reader_, network_.layers.begin() + first_,
+                network_.layers.end());
+  }
+
+ private:
+  Network& network_;
+  int reader_;
+  int first_;
+};
+
+/// All of the reader's sources, stacked, before any crop or split.
+Gather stacked(const Gather& gather) {
+  return {.sources = gather.sources, .joined = gather.joined, .shape = gather.joined};
+}
+
+/// Operands that are groups of one tensor's channels lie right only if each is one pass.
+bool splits_by_itself(const Network& network, const Layer& layer) {
+  const Gather& gather = layer.input;
+  if (gather.sources.size() > 1) return false;
+  // The input is loaded in the form that the first layer wants.
+  if (gather.sources[0] == kNetworkInput && layer.id.number == network.order.front() &&
+      readers_of(network, kNetworkInput).size() == 1)
+    return true;
+  return passes_for(gather.joined.channels).processors == gather.shape.channels;
+}
+
+void cut_operands(Network& network, int reader) {
+  const Gather gather = network.layers[reader].input;
+  Insertion insertion(network, reader);
+  const int source =
+      gather.sources.size() == 1 ? gather.sources[0] : insertion.add(copy_of(stacked(gather)));
+  std::vector<int> operands(gather.operands);
+  for (int i = 0; i < gather.operands; ++i)
+    operands[i] = insertion.add(
+        shifter_of(whole(network, source), -i * gather.shape.channels, gather.shape.channels));
+  insertion.feed_reader(operands);
+}
+
+/// A layer writes each of its passes to the same processors, so a source that lies across two of
+/// the reader's passes is cut in pieces.
+void cut_at_passes(Network& network, int reader) {
+  const Gather gather = network.layers[reader].input;
+  const int per_pass = passes_for(gather.joined.channels).processors;
+  Insertion insertion(network, reader);
+  std::vector<int> pieces;
+  int start = 0;
+  for (const int source : gather.sources) {
+    const int channels = network.shape_of(source).channels;
+    for (int done = 0; done < channels;) {
+      const int count = std::min(channels - done, per_pass - start % per_pass);
+      pieces.push_back(count == channels
+                           ? source
+                           : insertion.add(shifter_of(whole(network, source), -done, count)));
+      done += count;
+      start += count;
+    }
+  }
+  insertion.feed_reader(pieces);
+}
+
+/// Two layers cannot write into one word. So each source is widened with zeros, and they are added.
+void widen_and_add(Network& network, int reader) {
+  const Gather gather = network.layers[reader].input;
+  Insertion insertion(network, reader);
+  std::optional<int> sum;
+  int start = 0;
+  for (const int source : gather.sources) {
+    const int widened =
+        insertion.add(shifter_of(whole(network, source), start, gather.joined.channels));
+    start += network.shape_of(source).channels;
+    const Shape both{2 * gather.joined.channels, gather.joined.rows, gather.joined.columns};
+    sum = !sum ? widened
+               : insertion.add(copy_of({.sources = {*sum, widened},
+                                        .joined = both,
+                                        .operands = 2,
+                                        .shape = gather.joined}));
+  }
+  insertion.feed_reader({sum.value_or(0)});
+}
+
+/// Only a full convolution takes processors with holes between them.
+void close_holes(Network& network, int reader) {
+  if (Layer& layer = network.layers[reader]; layer.id.inserted) {
+    convolve_copy(layer);
+    return;
+  }
+  const Gather gather = network.layers[reader].input;
+  Insertion insertion(network, reader);
+  insertion.feed_reader({insertion.add(shifter_of(stacked(gather), 0, gather.joined.channels))});
+}
+
+using Repair = void (*)(Network&, int reader);
+
+Repair repair_of_channel_join(const Network& network, const Layer& layer) {
+  const std::vector<int>& sources = layer.input.sources;
+  const std::vector<JoinPosition> positions = join_positions(network, layer.input);
+  const Passes passes = passes_for(layer.input.joined.channels);
+  bool has_holes = false;
+  bool crosses = false;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const int channels = network.shape_of(sources[i]).channels;
+    has_holes = has_holes || (i + 1 < sources.size() && channels % kLanes != 0);
+    crosses = crosses || positions[i].processor + channels >
+                             (passes.count > 1 ? passes.processors : kProcessors);
+  }
+  if (has_holes && (crosses || passes.count > 1)) return widen_and_add;
+  if (crosses) return cut_at_passes;
+  return has_holes && (!layer.conv || layer.conv->depthwise) ? close_holes : nullptr;
+}
+
+Repair repair_of(const Network& network, const Layer& layer) {
+  const Gather& gather = layer.input;
+  if (gather.join == Along::pixels || gather.split == Along::pixels) return nullptr;
+  if (gather.operands > 1)
+    return std::ssize(gather.sources) == gather.operands || splits_by_itself(network, layer)
+               ? nullptr
+               : cut_operands;
+  return gather.sources.size() > 1 ? repair_of_channel_join(network, layer) : nullptr;
+}
+
+/// Only the first layer can read CHW, and only on its own.
+void convert_shared_chw_input(Network& network) {
+  const int first = network.order.front();
+  const Layer& layer = network.layers[first];
+  if (!layer.placement.chw ||
+      (readers_of(network, kNetworkInput).size() == 1 && layer.input.sources.size() == 1 &&
+       layer.input.operands == 1 && layer.input.first_pixel == 0))
+    return;
+  const std::vector<int> sources = layer.input.sources;
+  Insertion insertion(network, first);
+  Layer copy = copy_of(whole(network, kNetworkInput));
+  copy.placement.chw = std::exchange(network.layers[first].placement.chw, false);
+  insertion.add(copy);
+  insertion.feed_reader(sources);
+  for (Layer& later : network.layers)
+    if (later.id.number != first) std::ranges::replace(later.input.sources, kNetworkInput, first);
+}
+
+}  // namespace
+
+void insert_copy(Network& network, int reader, int position) {
+  std::vector<int> sources = network.layers[reader].input.sources;
+  Insertion insertion(network, reader);
+  sources[position] = insertion.add(copy_of(whole(network, sources[position])));
+  insertion.feed_reader(sources);
+}
+
+void convolve_copy(Layer& copy) { shift_channels(copy, 0, copy.output.channels); }
+
+void simplify_gathers(Network& network) {
+  convert_shared_chw_input(network);
+  for (std::size_t step = 0; step < network.order.size();) {
+    // After a repair, the first layer that it inserted is looked at next.
+    if (const Repair repair = repair_of(network, network.layers[network.order[step]])) {
+      repair(network, network.order[step]);
+    } else {
+      ++step;
+    }
+  }
+}
+
+std::vector<const Layer*> readers_of(const Network& network, int source) {
+  std::vector<const Layer*> readers;
+  for (const int number : network.order)
+    if (std::ranges::count(network.layers[number].input.sources, source) > 0)
+      readers.push_back(&network.layers[number]);
+  return readers;
+}
+
+std::vector<JoinPosition> join_positions(const Network& network, const Gather& gather) {
+  const Passes passes = passes_for(gather.joined.channels);
+  std::vector<JoinPosition> positions;
+  int start = 0;
+  for (const int source : gather.sources) {
+    positions.push_back(passes.count == 1
+                            ? JoinPosition{start}
+                            : JoinPosition{start % passes.processors, start / passes.processors});
+    start += round_up(network.shape_of(source).channels, kLanes);
+  }
+  return positions;
+}
+
+}  // namespace q7

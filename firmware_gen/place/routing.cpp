@@ -1,0 +1,67 @@
+#include "place/routing.h"
+
+#include <algorithm>
+
+#include "lower/data_layout.h"
+#include "place/by_hand.h"
+#include "place/rewire.h"
+
+namespace q7 {
+namespace {
+
+/// From one pixel to the next, as the layer reads them if it skips nothing.
+int dense_pixel_words(const Layer& layer) {
+  return passes_for(layer.input.shape.channels).count *
+         (layer.input.split == Along::pixels ? 1 : layer.input.operands);
+}
+
+}  // namespace
+
+ProcessorMap Routing::inputs_of(const Layer& layer, const std::vector<int>& bases) const {
+  ProcessorMap all;
+  for (const int source : layer.input.sources) all.bits |= map_of(source, bases).bits;
+  return layer.placement.processors.value_or(all);
+}
+
+Placement Routing::placement(const std::vector<int>& bases,
+                             const std::map<int, std::int64_t>& offsets) const {
+  const auto offset_of = [&](int source) {
+    return kWordBytes * (slots.at(source).word +
+                         (offsets.contains(source) ? static_cast<int>(offsets.at(source)) : 0));
+  };
+  Placement result{.layers = std::vector<LayerPlacement>(network.layers.size()), .fifo = feed.fifo};
+  if (network.data_buffer)
+    result.data_buffer = {map_of(kDataBuffer, bases), offset_of(kDataBuffer)};
+  for (int step = 0; step < std::ssize(network.order); ++step) {
+    const Layer& layer = network.layers[network.order[step]];
+    const std::vector<int>& sources = layer.input.sources;
+    const int read_gap = sources.size() == 1 ? slots.at(sources[0]).gap : 0;
+    const int cropped =
+        kWordBytes * layer.input.first_pixel * dense_pixel_words(layer) * (read_gap + 1);
+    LayerPlacement& place = result.layers[layer.id.number] = placement_from_keys(layer);
+    place.inputs = inputs_of(layer, bases);
+    place.outputs = map_of(layer.id.number, bases);
+    place.in_offset = offset_of(std::ranges::min(sources, {}, offset_of)) + cropped;
+    place.out_offset = offset_of(layer.id.number);
+    place.read_gap = layer.id.where.has("read_gap") ? place.read_gap : read_gap;
+    place.write_gap = slots.at(layer.id.number).gap;
+    place.chw = place.chw || (step == 0 && feed.chw);
+    place.streaming = place.streaming || step < feed.streaming_layers;
+  }
+  return result;
+}
+
+std::optional<Routing> route(const Network& network, const Feed& feed) {
+  Routing routing{.network = network, .feed = feed};
+  simplify_gathers(routing.network);
+  while (std::ssize(routing.network.layers) <= 2L * network.device->layers) {
+    pin_processors(routing);
+    std::optional<Edge> edge = assign_slots(routing);
+    if (!edge) edge = form_teams(routing);
+    if (!edge) return routing;
+    insert_copy(routing.network, edge->reader, edge->position);
+  }
+  return std::nullopt;
+}
+
+}  // namespace q7

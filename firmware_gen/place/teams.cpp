@@ -1,0 +1,217 @@
+// Finds out whose processors depend on whose. The sources of a join keep their distance, and a
+// layer that sums nothing across processors writes where it reads.
+#include <algorithm>
+
+#include "core/math.h"
+#include "lower/data_layout.h"
+#include "place/rewire.h"
+#include "place/routing.h"
+
+namespace q7 {
+namespace {
+
+bool keeps_processors(const Layer& layer) { return !layer.conv || layer.conv->depthwise; }
+
+int processors_of(const Network& network, int source) {
+  const Layer& first = network.layers[network.order.front()];
+  // Operands that are stacked in the input share their processors.
+  const bool stacked = source == kNetworkInput && first.input.sources == std::vector{kNetworkInput};
+  return passes_for(stacked ? first.input.shape.channels : network.shape_of(source).channels)
+      .processors;
+}
+
+/// Each quadrant packs its results side by side.
+ProcessorMap packed(ProcessorMap inputs) {
+  ProcessorMap outputs;
+  for (int quadrant = 0; quadrant < kQuadrants; ++quadrant)
+    if (const ProcessorMap own = inputs.in_quadrant(quadrant); !own.empty())
+      outputs.bits |= ProcessorMap::lowest_of(own.count()).bits
+                      << (quadrant * kProcessorsPerQuadrant + round_down(own.lowest(), kLanes));
+  return outputs;
+}
+
+ProcessorMap chw_processors(int channels) {
+  ProcessorMap map;
+  for (int channel = 0; channel < std::min(channels, kDataMemories); ++channel)
+    map.bits |= std::uint64_t{1} << (channel * kLanes);
+  return map;
+}
+
+/// A reader's `processors` are shared out among sources that are stacked by channel.
+void pin_sources(const Layer& reader, ProcessorMap map, Routing& routing) {
+  const Gather& gather = reader.input;
+  const std::vector<int> members = map.members();
+  if (map.count() != passes_for(gather.shape.channels).processors) return;
+  const bool stacked = gather.join == Along::channels && gather.operands == 1;
+  std::size_t start = 0;
+  for (const int source : gather.sources) {
+    ProcessorMap own;
+    for (int i = 0; i < processors_of(routing.network, source); ++i)
+      own.bits |= std::uint64_t{1} << members[(start + i) % members.size()];
+    routing.pinned.try_emplace(source, own);
+    if (stacked) start += routing.network.shape_of(source).channels;
+  }
+}
+
+class TeamBuilder {
+ public:
+  explicit TeamBuilder(Routing& routing) : routing_(routing), network_(routing.network) {
+    for (const auto& [source, slot] : routing.slots) {
+      const auto pin = routing.pinned.find(source);
+      places_[source] = pin == routing.pinned.end()
+                            ? Place{source, 0}
+                            : Place{kPinned, round_down(pin->second.lowest(), kLanes)};
+    }
+  }
+
+  std::optional<Edge> build() {
+    tie_blocks();
+    routing_.confined.clear();
+    // A copy that was inserted can become a convolution, so it yields to the user's layers.
+    for (const bool inserted : {false, true}) {
+      for (const int number : network_.order) {
+        Layer& layer = network_.layers[number];
+        if (layer.id.inserted != inserted || !keeps_processors(layer) || follow_input(layer))
+          continue;
+        if (inserted && layer.input.operands == 1) {
+          convolve_copy(layer);
+        } else if (const std::optional<Edge> edge = joined_at(number)) {
+          return edge;
+        }
+      }
+    }
+    number_teams();
+    return std::nullopt;
+  }
+
+ private:
+  static constexpr int kPinned = kDataBuffer - 1;
+
+  struct Place {
+    int team;
+    int processor;
+  };
+
+  void tie_blocks() {
+    std::map<int, int> first_of_block;
+    for (const auto& [source, slot] : routing_.slots) {
+      const int first = first_of_block.try_emplace(slot.block, source).first->second;
+      tie(source, first, slot.processor - routing_.slots.at(first).processor);
+    }
+  }
+
+  /// Makes `source` start `distance` processors above `other`, if nothing speaks against it.
+  bool tie(int source, int other, int distance) {
+    if (places_.at(source).team == kPinned && places_.at(other).team != kPinned)
+      return tie(other, source, -distance);
+    const Place from = places_.at(source);
+    const Place to = places_.at(other);
+    const int move = to.processor + distance - from.processor;
+    if (from.team == to.team) return move == 0;
+    int lowest = to.team == kPinned ? 0 : kProcessors;
+    int end = to.team == kPinned ? kProcessors : -kProcessors;
+    for (const auto& [member, place] : places_) {
+      if (place.team != from.team && place.team != to.team) continue;
+      const int first = place.processor + (place.team == from.team ? move : 0);
+      lowest = std::min(lowest, first);
+      end = std::max(end, first + processors_of(network_, member));
+    }
+    if (end - lowest > kProcessors) return false;
+    for (auto& [member, place] : places_)
+      if (place.team == from.team) place = {to.team, place.processor + move};
+    return true;
+  }
+
+  /// Returns false if the layer cannot write to where its output is wanted.
+  bool follow_input(const Layer& layer) {
+    const int number = layer.id.number;
+    const int source = layer.input.sources[0];
+    if (const auto pin = routing_.pinned.find(source);
+        layer.id.inserted && pin != routing_.pinned.end() && !packed(pin->second).is_contiguous())
+      return false;
+    if (tie(number, source, 0)) return true;
+    const int count = passes_for(layer.output.channels).processors;
+    if (layer.conv)
+      return count <= kLanes || (layer.conv->op == Operator::conv2d && !layer.wide() &&
+                                 layer.output.channels <= kProcessors);
+    const Place from = places_.at(source);
+    const Place to = places_.at(number);
+    const int first = std::min(from.processor, to.processor);
+    const int room =
+        kProcessorsPerQuadrant - (to.team == kPinned ? first % kProcessorsPerQuadrant : 0);
+    if (from.team != to.team || std::abs(to.processor - from.processor) + count > room)
+      return false;
+    routing_.confined.push_back(number);
+    return true;
+  }
+
+  /// The join that holds `source` in place. Without one, it is the description that does.
+  [[nodiscard]] std::optional<Edge> joined_at(int source) const {
+    for (const Layer* reader : readers_of(network_, source))
+      if (const std::vector<int>& sources = reader->input.sources; sources.size() > 1)
+        return Edge{reader->id.number,
+                    static_cast<int>(std::ranges::find(sources, source) - sources.begin())};
+    return std::nullopt;
+  }
+
+  void number_teams() {
+    std::map<int, int> lowest{{kPinned, 0}};
+    for (const auto& [source, place] : places_) {
+      int& own = lowest.try_emplace(place.team, place.processor).first->second;
+      own = std::min(own, place.processor);
+    }
+    routing_.teams.assign(lowest.size(), {});
+    for (const auto& [source, place] : places_) {
+      const int team = static_cast<int>(std::distance(lowest.begin(), lowest.find(place.team)));
+      const ProcessorMap map =
+          routing_.pinned.contains(source)
+              ? routing_.pinned.at(source)
+              : ProcessorMap{ProcessorMap::lowest_of(processors_of(network_, source)).bits
+                             << (place.processor - lowest.at(place.team))};
+      routing_.team_of[source] = team;
+      routing_.lowest_maps[source] = map;
+      routing_.teams[team].width = std::max(routing_.teams[team].width, map.highest() + 1);
+    }
+    // The pinned team comes first, and has nowhere to go.
+    routing_.teams[0].width = kProcessors;
+  }
+
+  Routing& routing_;
+  Network& network_;
+  std::map<int, Place> places_;
+};
+
+}  // namespace
+
+void pin_processors(Routing& routing) {
+  const Network& network = routing.network;
+  std::map<int, ProcessorMap>& pinned = routing.pinned = {};
+  if (network.output_map) pinned[network.order.back()] = *network.output_map;
+  if (network.data_buffer && network.data_buffer->processors)
+    pinned[kDataBuffer] = *network.data_buffer->processors;
+  for (const int number : network.order)
+    if (const auto& map = network.layers[number].placement.output_processors)
+      pinned.try_emplace(number, *map);
+  for (const int number : network.order)
+    if (const auto& map = network.layers[number].placement.processors)
+      pin_sources(network.layers[number], *map, routing);
+  // An input with too many channels for its feed stays free, and the checks say so.
+  const Feed& feed = routing.feed;
+  const ProcessorMap fed = feed.fifo ? fifo_processors(network.input.channels, feed.chw)
+                                     : chw_processors(network.input.channels);
+  if ((feed.fifo || feed.chw) && fed.count() == processors_of(network, kNetworkInput))
+    pinned.try_emplace(kNetworkInput, fed);
+
+  // Ties are for adjacent processors; what follows from others is worked out here.
+  for (const int number : network.order) {
+    const Layer& layer = network.layers[number];
+    const auto input = pinned.find(layer.input.sources[0]);
+    if (keeps_processors(layer) && !layer.id.inserted && input != pinned.end() &&
+        input->second.count() == processors_of(network, number) && !input->second.is_contiguous())
+      pinned.try_emplace(number, packed(input->second));
+  }
+}
+
+std::optional<Edge> form_teams(Routing& routing) { return TeamBuilder(routing).build(); }
+
+}  // namespace q7

@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "report/present.h"
+
+namespace q7 {
+namespace {
+
+std::string duration(double microseconds) {
+  return microseconds < 1000 ? fmt::format("{:.0f} µs", microseconds)
+                             : fmt::format("{:.2f} ms", microseconds / 1000);
+}
+
+Total memory(std::string name, std::int64_t used, std::int64_t capacity, std::string_view remark) {
+  const double share = static_cast<double>(used) / static_cast<double>(capacity);
+  return {std::move(name), fmt::format("{:.0f} %", 100 * share),
+          fmt::format("{} of {} bytes{}", grouped(used), grouped(capacity), remark), share};
+}
+
+}  // namespace
+
+std::string grouped(std::int64_t number) {
+  std::string digits = std::to_string(number);
+  for (auto at = std::ssize(digits) - 3; at > (number < 0 ? 1 : 0); at -= 3)
+    digits.insert(at, 1, ',');
+  return digits;
+}
+
+std::string number_of(const Layer& layer) {
+  return layer.id.inserted ? "+" : std::to_string(layer.id.described_number());
+}
+
+std::string cycles_of(const LayerFit& layer) {
+  return fmt::format("{}{}", layer.estimated ? "~" : "", grouped(layer.cycles));
+}
+
+std::vector<Total> totals_of(const Fit& fit) {
+  const Device& device = fit.device();
+  return {{"Inference",
+           fmt::format("{}{}", fit.estimated ? "~" : "", duration(fit.microseconds(fit.cycles))),
+           fmt::format("{} cycles at {} MHz, {} MACs", grouped(fit.cycles), device.accelerator_mhz,
+                       grouped(fit.macs))},
+          {"Loading", fmt::format("~{}", duration(fit.input_microseconds)),
+           fmt::format("for each input{}; ~{} to set up", fit.fifo ? ", through the FIFO" : "",
+                       duration(fit.setup_microseconds))},
+          memory("Weights", fit.weight_bytes, fit.weight_capacity(),
+                 fmt::format("; {} words in the fullest processor", grouped(fit.kernel_words))),
+          memory("Biases", fit.bias_bytes, std::int64_t{kQuadrants} * device.bias_entries, ""),
+          memory("Data", fit.data_bytes, device.data_memory_bytes, " in the fullest memory"),
+          memory("Flash", fit.flash_bytes, device.flash_bytes, ", without code")};
+}
+
+std::vector<std::string> notes_on(const NetworkReport& report) {
+  const Fit& fit = report.fit;
+  std::vector<std::string> notes{"Times come from formulas, not from a board."};
+  if (fit.estimated)
+    notes.emplace_back(
+        fit.device().pipeline_cycles_per_pixel > 0
+            ? "~ marks an estimate: the MAX78000's formulas, fitted to published MAX78002 timings."
+            : "~ marks an estimate: a streaming layer counts 1.5 times its cycles.");
+  if (std::ranges::any_of(fit.layers,
+                          [](const LayerFit& layer) { return layer.layer->id.inserted; }))
+    notes.emplace_back("+ marks a layer that the placer inserted, to move data.");
+  if (report.untrained)
+    notes.emplace_back(
+        "There is no checkpoint, so every layer is taken to have a bias; see `--no-bias`.");
+  if (report.samples > 0)
+    notes.push_back(fmt::format(
+        "Values are over {}. Saturated: at -128 or 127. Dead: channels that were always 0.",
+        counted(report.samples, "input")));
+  return notes;
+}
+
+}  // namespace q7
