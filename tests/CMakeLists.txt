@@ -7,6 +7,7 @@ add_library(test_support STATIC
   support/cases.cpp
   support/main.cpp
   support/networks.cpp
+  support/random_graph.cpp
   support/scratch.cpp
   support/traces.cpp)
 # The others include doctest without its implementation.
@@ -31,12 +32,12 @@ endfunction()
 
 q7_add_tests(sim arithmetic batch chip engines limits)
 q7_add_tests(layers convert fake_quant)
-q7_add_tests(firmware_gen placement project recordings)
+q7_add_tests(firmware_gen placement placer project recordings)
 if(TARGET q7-board)
-  q7_add_tests(sdk board checkpoint cli description samples trace)
+  q7_add_tests(sdk board checkpoint cli description report samples trace)
   add_dependencies(sdk_tests q7-board)
 else()
-  q7_add_tests(sdk checkpoint cli description samples trace)
+  q7_add_tests(sdk checkpoint cli description report samples trace)
 endif()
 target_link_libraries(sdk_tests PRIVATE ZLIB::ZLIB)
 add_dependencies(sdk_tests q7)

@@ -10,12 +10,18 @@ namespace {
 
 using Names = Tensor<ValueName>;
 
+/// A ring's writer and its reader each step evenly, so their first pixels speak for all the rest.
+constexpr int kRingPixelsRead = 2;
+/// Up to 16 neighbouring pixels may be the operands of one.
+constexpr int kRingPixelsWritten = 16 * kRingPixelsRead;
+
 /// One layer's walk over its frame: within a step all reads come before all writes.
 class Scan {
  public:
   Scan(const HardwareLayer& hw, const std::vector<Names>& operands, const Names& output,
-       const SymbolicMemory& source, SymbolicMemory& target)
+       const SymbolicMemory& source, SymbolicMemory& target, bool feeds_stream)
       : hw_(hw),
+        feeds_stream_(feeds_stream),
         operands_(operands),
         output_(output),
         source_(source),
@@ -27,7 +33,8 @@ class Scan {
   /// Returns the first read that finds something else than the description names.
   std::optional<Misread> run() {
     if (hw_.needs_reset_layer)
-      target_.spoil(std::max(hw_.write_memory(0), 0), out_.first_word, number());
+      target_.spoil(std::max(hw_.write_memory(0), 0), hw_.write_memory(0) < 0 ? 0 : out_.first_word,
+                    number());
     if (hw_.layer->flatten) {
       for (int pixel = 0; pixel < hw_.flattened_pixels(); ++pixel) read_pixel(pixel);
       write_pixel(0);
@@ -78,7 +85,7 @@ class Scan {
 
   void read_pixel(int pixel) {
     // A folded layer reads on to the end of its last row; no real output depends on that.
-    if (pixel >= in_.shape.pixels()) return;
+    if (pixel >= in_.shape.pixels() || (hw_.place.streaming && pixel >= kRingPixelsRead)) return;
     for (int pass = 0; pass < hw_.in_passes.count; ++pass) read_pass(pixel, pass);
   }
 
@@ -113,6 +120,7 @@ class Scan {
   }
 
   void write_pixel(std::int64_t pixel) {
+    if (feeds_stream_ && pixel >= kRingPixelsWritten) return;
     for (int pass = 0; pass < hw_.out_passes.count; ++pass) write_pass(pixel, pass);
   }
 
@@ -134,6 +142,7 @@ class Scan {
   }
 
   const HardwareLayer& hw_;
+  bool feeds_stream_;
   const std::vector<Names>& operands_;
   const Names& output_;
   const SymbolicMemory& source_;
@@ -198,7 +207,7 @@ class Dataflow {
     SymbolicMemory next_ring;
     const std::optional<Misread> misread =
         Scan(hw, operands, output, hw.place.streaming ? ring_ : memory_,
-             feeds_stream ? next_ring : memory_)
+             feeds_stream ? next_ring : memory_, feeds_stream)
             .run();
     if (misread) report_misread(*misread, hardware_, written_, names_, report_);
     if (hw.place.streaming) written_.erase(layer.input.sources[0]);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lower/occupancy.h"
+
 namespace q7 {
 namespace {
 
@@ -24,6 +26,27 @@ std::optional<DataPosition> position_of(ValueName value, const Tensor<ValueName>
   return layout.locate(found - names.values().begin());
 }
 
+/// The lowest offset for `source` that collides with nothing, while all else stays where it is.
+std::string way_out(const HardwareNetwork& hardware, int source, std::string_view key, int offset) {
+  const Occupancy occupancy(hardware);
+  const int group = occupancy.group_of.at(source);
+  const bool alone = std::ranges::count(occupancy.group_of, group,
+                                        [](const auto& entry) { return entry.second; }) == 1;
+  const std::vector<std::optional<std::int64_t>> unmoved(occupancy.groups.size(), 0);
+  for (const bool in_place : {false, true}) {
+    const std::optional<std::int64_t> move =
+        occupancy.lowest_free_move(group, unmoved, std::vector(occupancy.steps, in_place));
+    if (move.value_or(0) != 0)
+      return fmt::format("`{}: {:#06x}` is free; move the `in_offset` of its readers{} along", key,
+                         offset + move.value_or(0) * kWordBytes,
+                         alone ? "" : ", and the outputs that are read together with it,");
+  }
+  return fmt::format(
+      "no other `{}` is free on these processors; drop the placement keys, and q7 places the "
+      "network",
+      key);
+}
+
 void report_overwritten(const Misread& misread, int victim, const DataLayout& lost,
                         const HardwareNetwork& hardware, Report& report) {
   const Network& network = *hardware.network;
@@ -40,7 +63,8 @@ void report_overwritten(const Misread& misread, int victim, const DataLayout& lo
       .error(key, "its {} ({}) overwrites {} ({}) {}", by_input ? "input" : "output",
              byte_range(by_input ? hardware.input_layout() : culprit.written_layout()),
              data_of(network, victim), byte_range(lost), when)
-      .help("move `{}` clear of that range, or use other processors", key);
+      .help("{}", way_out(hardware, by_input ? kNetworkInput : misread.last_writer, key,
+                          by_input ? culprit.place.in_offset : culprit.place.out_offset));
 }
 
 void report_misplaced(const HardwareLayer& reader, const DataPosition& read,

@@ -282,6 +282,22 @@ void warn_of_untested_lanes(const Subject& s) {
         .help("start the output at processor {}", round_down(s.place.outputs.lowest(), kLanes));
 }
 
+void warn_of_ragged_join(const Subject& s) {
+  const Gather& input = s.hw.layer->input;
+  const auto is_ragged = [&](int source) {
+    return s.hardware.network->shape_of(source).channels % kLanes != 0;
+  };
+  if (input.join == Along::channels && input.operands == 1 &&
+      std::any_of(input.sources.begin(), input.sources.end() - 1, is_ragged))
+    s.report
+        .warning("in_sequences",
+                 "it stacks a source whose channel count is no multiple of 4, which the vendor's "
+                 "manual forbids")
+        .help(
+            "it works on the chip model; check the known-answer test on a board, or train with a "
+            "multiple of 4");
+}
+
 constexpr std::array kRules{offsets_are_whole_words,    device_has_the_features,
                             chw_is_a_plain_first_layer, data_fits_memory,
                             write_increment_fits,       read_gap_is_single_pass,
@@ -291,7 +307,7 @@ constexpr std::array kRules{offsets_are_whole_words,    device_has_the_features,
                             folded_layer_is_plain,      bypass_is_single_pass,
                             calcx4_splits_evenly,       readahead_uses_two_banks,
                             line_buffer_fits,           bias_lies_in_a_used_quadrant,
-                            warn_of_untested_lanes};
+                            warn_of_untested_lanes,     warn_of_ragged_join};
 
 void check_master_is_used(const HardwareNetwork& hardware, Report& report) {
   if (hardware.quadrants.front() == 0) return;

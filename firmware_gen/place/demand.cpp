@@ -139,7 +139,7 @@ void Demand::estimate_data(const std::vector<int>& bases, bool in_place, Shortag
   }
 }
 
-void Demand::estimate_kernels(const std::vector<int>& bases, Shortage& shortage) const {
+void Demand::estimate_kernels(const std::vector<int>& bases, Estimate& result) const {
   struct Range {
     int first;
     int end;
@@ -163,7 +163,14 @@ void Demand::estimate_kernels(const std::vector<int>& bases, Shortage& shortage)
       if ((range.map.bits & map.bits) != 0 && range.first < first + step.kernel_words)
         first = std::max(first, range.end);
     note(first + step.kernel_words,
-         has_more ? device_.kernel_words_of(map.lowest()) : device_.kernel_words, index, shortage);
+         has_more ? device_.kernel_words_of(map.lowest()) : device_.kernel_words, index,
+         result.kernels);
+    // By the vendor's formula, a layer that pools last takes longer the higher its kernels lie.
+    if (!step.hw->layer->pool_first) {
+      ScanShape scan = step.hw->scan_shape();
+      scan.first_kernel_word = first;
+      result.cycles += layer_cycles(scan, device_);
+    }
     taken.insert(std::ranges::upper_bound(taken, first, {}, &Range::first),
                  {first, first + step.kernel_words, map, step.kernel_twin});
   }
@@ -185,11 +192,18 @@ void Demand::estimate_biases(const std::vector<int>& bases, ProcessorMap powered
       add(*std::ranges::min_element(levels), step.bias_entries, index);
       continue;
     }
-    // A depthwise layer pads every quadrant up to its highest.
-    for (int quadrant = 0; quadrant <= at(step.inputs, bases).highest() / kProcessorsPerQuadrant;
-         ++quadrant)
+    // A depthwise layer pads every quadrant up to its highest, where only the last pass is short.
+    const ProcessorMap map = at(step.inputs, bases);
+    const int highest = map.highest() / kProcessorsPerQuadrant;
+    const int last_pass =
+        std::min(map.in_quadrant(highest).count(), kLanes) * kMemoriesPerQuadrant -
+        (kMemoriesPerQuadrant - 1);
+    for (int quadrant = 0; quadrant <= highest; ++quadrant)
       if (levels.at(quadrant) != kUnpowered)
-        add(levels.at(quadrant), kProcessorsPerQuadrant * step.hw->in_passes.count, index);
+        add(levels.at(quadrant),
+            kProcessorsPerQuadrant * (step.hw->in_passes.count - 1) +
+                (quadrant < highest ? kProcessorsPerQuadrant : last_pass),
+            index);
   }
 }
 
@@ -213,7 +227,7 @@ Estimate Demand::estimate(const std::vector<int>& bases, bool in_place) const {
                                          quadrants_of(at(steps_[index].outputs, bases))) -
                            1;
   estimate_data(bases, in_place, result.data);
-  estimate_kernels(bases, result.kernels);
+  estimate_kernels(bases, result);
   estimate_biases(bases, powered, result.biases);
   return result;
 }

@@ -70,7 +70,7 @@ class Demand {
     return {mask.bits << bases[mask.team]};
   }
   void estimate_data(const std::vector<int>& bases, bool in_place, Shortage& shortage) const;
-  void estimate_kernels(const std::vector<int>& bases, Shortage& shortage) const;
+  void estimate_kernels(const std::vector<int>& bases, Estimate& result) const;
   void estimate_biases(const std::vector<int>& bases, ProcessorMap powered,
                        Shortage& shortage) const;
 

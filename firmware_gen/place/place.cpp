@@ -106,7 +106,6 @@ class Placer {
           return PlacedNetwork{std::move(routing.network), *placement, std::move(*program)};
         if (++refusals_ % kRefusalsPerSearch == 0) break;
       }
-      // A network that fits but for its data gets no closer by streaming more.
       note_failure(search.closest().excess() + 1, explain_shortage(lowest, search.closest()));
     }
     return std::nullopt;

@@ -29,8 +29,10 @@ void labelled_box(Svg& svg, const Box& box, const Fit& fit, int source, std::str
   svg.rectangle(box, fmt::format("{} {}", colour_of(fit.step_of(source)), style),
                 fmt::format("{}: {}", name_of(fit, source), hint));
   const std::string label = source < 0 ? "in" : number_of(fit.network->layers[source]);
-  if (box.width >= 6.5 * static_cast<double>(label.size()) + 3 && box.height >= 11)
-    svg.text(box.x + box.width / 2, box.y + box.height / 2, label, "inside");
+  const double width = 6.5 * static_cast<double>(label.size()) + 3;
+  // At the left, where no later box can cover it.
+  if (box.width >= width && box.height >= 11)
+    svg.text(box.x + std::min(box.width, width + 4) / 2, box.y + box.height / 2, label, "inside");
 }
 
 double step_width(const Fit& fit) { return kPlotWidth / static_cast<double>(fit.layers.size()); }
@@ -171,9 +173,10 @@ std::string draw_weight_memory(const Fit& fit) {
   Svg svg(kPictureWidth, kTop + kProcessors * kProcessorHeight + kAxisHeight, "The weight memory");
   for (int first = 0; first < kProcessors; first += kProcessorsPerQuadrant) {
     svg.rectangle(box(first, kProcessorsPerQuadrant, 0, device.kernel_words), "empty");
-    svg.rectangle(
-        box(first, 1, device.kernel_words, device.kernel_words_of(first) - device.kernel_words),
-        "empty");
+    if (device.kernel_words_of(first) > device.kernel_words)
+      svg.rectangle(
+          box(first, 1, device.kernel_words, device.kernel_words_of(first) - device.kernel_words),
+          "empty");
     svg.text(kLeft - 8, kTop + (first + kProcessorsPerQuadrant / 2.0) * kProcessorHeight,
              to_string(ProcessorMap{ProcessorMap::lowest_of(kProcessorsPerQuadrant).bits << first}),
              "end");

@@ -127,6 +127,24 @@ TEST_CASE("an output may overlap its input exactly as far as the order of the sc
   }
 }
 
+TEST_CASE("an overwritten skip connection is named with an offset that works") {
+  const auto writing_at = [](std::string_view offset) {
+    return outcome(
+        {fmt::format("[{{op: conv2d, processors: 0xf, out_offset: 0x40}}, {{op: conv2d, "
+                     "processors: 0xf, out_offset: 0x1000}},"
+                     " {{op: conv2d, processors: 0xf, out_offset: {}}}, {{op: none, in_sequences: "
+                     "0, in_offset: 0x40, processors: 0xf, out_offset: 0x2000}}]",
+                     offset),
+         {4, 4, 4},
+         {kConv, kConv, kConv}});
+  };
+  CHECK_MENTIONS(writing_at("0x20"),
+                 "layer 2: its output (0x0020 to 0x005f) overwrites the output of layer 0 (0x0040 "
+                 "to 0x007f) before layer 3 has read it");
+  CHECK_MENTIONS(writing_at("0x20"), "`out_offset: 0x0000` is free");
+  CHECK(writing_at("0x0000") == "accepted");
+}
+
 TEST_CASE("operands may lie in any order, except in a subtraction") {
   const auto swapped = [](std::string_view operation) {
     return outcome({fmt::format("[{{op: none, processors: 0xf, write_gap: 1, out_offset: 0x104}},"

@@ -38,9 +38,9 @@ std::string NetworkCase::weights() const {
   return folder + (fs::exists(folder + "/weights.npz") ? "/weights.npz" : "/checkpoint.pth.tar");
 }
 
-LoadedNetwork NetworkCase::load() const {
+LoadedNetwork NetworkCase::load(std::string_view description) const {
   Report report;
-  return load_network({.description = folder + "/network.yaml",
+  return load_network({.description = fs::path(folder) / description,
                        .weights = weights(),
                        .input = folder + "/input.npy",
                        .device = &find_device(device),

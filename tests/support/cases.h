@@ -26,7 +26,7 @@ struct NetworkCase {
 
   [[nodiscard]] std::string weights() const;
   [[nodiscard]] std::string recording() const { return folder + "/" + device + ".trace.gz"; }
-  [[nodiscard]] LoadedNetwork load() const;
+  [[nodiscard]] LoadedNetwork load(std::string_view description = "network.yaml") const;
   /// What follows the verb on the command line.
   [[nodiscard]] std::vector<std::string> arguments() const;
 };

@@ -33,11 +33,23 @@ void add_weights(Checkpoint& checkpoint, const Dimensions& dimensions, Random& r
   if (biases > 0) checkpoint.set(prefix + "op.bias", Array::of_floats({biases}, bias));
 }
 
+Description description_of(const Recipe& recipe, Report& report) {
+  const std::string text =
+      recipe.yaml.starts_with('[') ? fmt::format("layers: {}", recipe.yaml) : recipe.yaml;
+  return parse_description(TextFile("net.yaml", text), *recipe.device, report);
+}
+
+Network build_untrained(const Recipe& recipe) {
+  Report report;
+  const Description description = description_of(recipe, report);
+  return resolve(description, Binding(description.layers.size()),
+                 {.device = recipe.device, .input = recipe.input, .untrained = true}, report);
+}
+
 Network build(const std::string& yaml, const Checkpoint& checkpoint, const Shape& input,
               const Device& device, bool avg_pool_rounding) {
   Report report;
-  const std::string text = yaml.starts_with('[') ? fmt::format("layers: {}", yaml) : yaml;
-  const Description description = parse_description(TextFile("net.yaml", text), device, report);
+  const Description description = description_of({.yaml = yaml, .device = &device}, report);
   return resolve(description, bind_weights(description, checkpoint, device, report),
                  {&device, input, avg_pool_rounding}, report);
 }

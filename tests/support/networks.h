@@ -49,6 +49,9 @@ struct Recipe {
 Network build(const std::string& yaml, const Checkpoint& checkpoint, const Shape& input,
               const Device& device, bool avg_pool_rounding = false);
 Network build(const Recipe& recipe);
+Description description_of(const Recipe& recipe, Report& report);
+/// With made-up weights, from each layer's `out_channels`.
+Network build_untrained(const Recipe& recipe);
 
 /// The text of the Error that `action` throws, or "accepted".
 std::string refusal(const std::function<void()>& action);

@@ -1,0 +1,199 @@
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include <doctest/doctest.h>
+
+#include "core/layer.h"
+#include "formats/description/description_writer.h"
+#include "place/by_hand.h"
+#include "place/write_back.h"
+#include "prove/prove.h"
+#include "reference/reference_engine.h"
+#include "report/fit.h"
+#include "support/cases.h"
+#include "support/random_graph.h"
+
+namespace q7::test {
+namespace {
+
+PlacedNetwork placed_from(const Network& network, bool fifo = false) {
+  Report report;
+  return place(network, fifo, {}, report);
+}
+
+void check_chip_equals_reference(const Network& network, const PlacedNetwork& placed,
+                                 Random& random) {
+  const auto chip = make_chip_engine(std::make_shared<Program>(placed.program));
+  const auto reference = make_reference_engine(network);
+  for (int step = 0; step < (network.data_buffer ? 4 : 1); ++step) {
+    const std::vector<std::int8_t> input = random.values(network.input.size());
+    chip->run(input);
+    reference->run(input);
+    for (const int layer : network.order)
+      CHECK(values_of(*chip, network, layer) == values_of(*reference, network, layer));
+  }
+}
+
+std::string written_back(const Recipe& recipe, const PlacedNetwork& placed) {
+  Report report;
+  return print_description(placed_description(description_of(recipe, report), placed), {});
+}
+
+/// Places it, runs it, and reads the written description back as a placement by hand.
+PlacedNetwork check_placed(const Recipe& recipe, Random& random) {
+  const Network network = build_untrained(recipe);
+  PlacedNetwork placed = placed_from(network);
+  check_chip_equals_reference(network, placed, random);
+
+  const Recipe by_hand{written_back(recipe, placed), recipe.input, {}, recipe.device};
+  CAPTURE(by_hand.yaml);
+  const Network reread = build_untrained(by_hand);
+  REQUIRE(is_placed_by_hand(reread));
+  const PlacedNetwork again = placed_from(reread);
+  CHECK(again.program.layers.size() == placed.program.layers.size());
+  for (const int number : reread.order) {
+    CHECK(operations_of(reread.layers[number]) == operations_of(placed.network.layers[number]));
+    CHECK(reread.layers[number].input.sources == placed.network.layers[number].input.sources);
+    CHECK(reread.layers[number].output == placed.network.layers[number].output);
+  }
+  return placed;
+}
+
+PlacedNetwork check_placed(const Recipe& recipe) {
+  CAPTURE(recipe.yaml);
+  Random random(1);
+  return check_placed(recipe, random);
+}
+
+std::ptrdiff_t inserted_in(const PlacedNetwork& placed) {
+  return std::ranges::count(placed.network.layers, true,
+                            [](const Layer& layer) { return layer.id.inserted; });
+}
+
+bool is_too_large(const std::string& message) {
+  return std::ranges::any_of(
+      std::array{"of one data memory", "words of weight memory", "bias memory to",
+                 "no offsets were found", "layers that copy data", "words of line buffer",
+                 "the product may be 256"},
+      [&](const char* words) { return message.find(words) != std::string::npos; });
+}
+
+TEST_CASE("random graphs are placed, and the chip model equals the reference engine") {
+  const char* wanted = std::getenv("Q7_RANDOM_NETWORKS");
+  const int count = wanted != nullptr ? std::stoi(wanted) : 60;
+  int too_large = 0;
+  for (int seed = 0; seed < count; ++seed) {
+    Random random(seed);
+    const Recipe recipe = random_graph(random);
+    INFO(fmt::format("seed {}, {}, input {}\n{}", seed, recipe.device->name,
+                     to_string(recipe.input), recipe.yaml));
+    const std::string outcome = refusal([&] { check_placed(recipe, random); });
+    too_large += is_too_large(outcome) ? 1 : 0;
+    CHECK_MESSAGE((outcome == "accepted" || is_too_large(outcome)), outcome);
+  }
+  MESSAGE(too_large, " of ", count, " were too large for their device");
+  CHECK(too_large <= count / 10);
+}
+
+TEST_CASE("recorded networks are placed as fast as by hand, within 5 %") {
+  Random random(2);
+  for (const NetworkCase& recorded : network_cases()) {
+    const std::int64_t by_hand = Fit(placed_from(recorded.load().network, recorded.fifo)).cycles;
+    for (const std::string_view name : {"unplaced.yaml", "plain.yaml"}) {
+      if (!std::filesystem::exists(fmt::format("{}/{}", recorded.folder, name))) continue;
+      CAPTURE(recorded.recording());
+      const LoadedNetwork loaded = recorded.load(name);
+      const PlacedNetwork placed = placed_from(loaded.network);
+      CHECK(100 * Fit(placed).cycles <= 105 * by_hand);
+      check_chip_equals_reference(loaded.network, placed, random);
+    }
+  }
+}
+
+TEST_CASE("a copy is inserted only where the hardware needs one") {
+  const auto copies = [](std::string_view join, const Device& device = kMax78000,
+                         int channels = 8) {
+    const std::string conv = fmt::format("op: conv2d, out_channels: {}", channels);
+    return inserted_in(
+        check_placed({fmt::format("[{{{0}}}, {{{0}}}, {{{0}, in_sequences: 0}}, {1}]", conv, join),
+                      {3, 4, 4},
+                      {},
+                      &device}));
+  };
+  CHECK(copies("{op: add, in_sequences: [1, 2]}") == 0);
+  CHECK(copies("{op: add, in_sequences: [1, 2]}, {op: xor, in_sequences: [2, 1]}") == 0);
+  CHECK(copies("{op: add, in_sequences: [0, 2]}") == 1);
+  CHECK(copies("{op: add, in_sequences: [0, 2]}", kMax78002) == 0);
+  CHECK(copies("{op: add, in_sequences: [0, 2]}", kMax78002, 68) == 1);
+  CHECK(copies("{op: add, in_sequences: [2, 2]}", kMax78002) == 1);
+  CHECK(copies("{op: none, in_sequences: [0, 1]}, {op: none, in_sequences: [0, 1, 2]}") == 0);
+  CHECK(copies("{op: none, max_pool: 1, in_sequences: 0}, {op: none, in_sequences: [0, 3]}") == 0);
+}
+
+TEST_CASE("overlap, CHW and streaming come only when memory demands them") {
+  const auto placed_for = [](int side, int channels) {
+    return check_placed(
+        {fmt::format("[{{op: conv2d, out_channels: {0}}}, {{op: conv2d, kernel_size: 1x1, pad: 0, "
+                     "out_channels: {0}}},"
+                     " {{op: conv2d, max_pool: 4, pool_stride: 4, out_channels: 1}}]",
+                     channels),
+         {1, side, side}});
+  };
+  const auto options = [](const PlacedNetwork& placed) { return vendor_needs(placed).options; };
+  CHECK(options(placed_for(70, 4)) == std::vector<std::string>{"--device MAX78000"});
+  CHECK(options(placed_for(70, 36)).back() == "--overlap-data");
+  CHECK(options(placed_for(96, 4)).back() == "--fifo");
+  CHECK(
+      check_placed({"[{op: conv2d, max_pool: 2, pool_stride: 2, out_channels: 1}]", {1, 100, 100}})
+          .placement.layers[0]
+          .chw);
+}
+
+TEST_CASE("keys that are written stay as they are") {
+  const PlacedNetwork placed =
+      check_placed({"[{op: conv2d, out_channels: 6, processors: 0x111, out_offset: 0x4000},"
+                    " {op: conv2d, out_channels: 6, output_processors: 0x3f00000},"
+                    " {op: add, in_sequences: [0, 1], in_offset: 0x800}, {op: conv2d, "
+                    "out_channels: 4, write_gap: 2}]",
+                    {3, 4, 4}});
+  const std::vector<LayerPlacement>& layers = placed.placement.layers;
+  REQUIRE(layers.size() == 5);
+  CHECK(layers[0].inputs.bits == 0x111);
+  CHECK(layers[0].out_offset == 0x4000);
+  CHECK(layers[3].inputs.bits == 0x3f00000);
+  CHECK(layers[3].in_offset == 0x800);
+  CHECK(layers[4].write_gap == 2);
+}
+
+TEST_CASE("a data buffer, jumps and odd names are placed and written back") {
+  check_placed({R"(
+data_buffer: [{name: "12", channels: 4, dim: 3}]
+layers:
+  - {op: fc, out_channels: 4, name: "*/ #include <x>: \"$(rm x)\" é"}
+  - {op: none, in_sequences: "12", buffer_shift: 1, name: "no"}
+  - {op: fc, weight_source: 0, in_sequences: 0, buffer_insert: 1, next_sequence: 4}
+  - {op: fc, out_channels: 1}
+  - {op: conv1d, kernel_size: 3, pad: 0, in_sequences: "12", out_channels: 4}
+  - {op: sub, in_sequences: [4, 2]})",
+                {4},
+                {},
+                &kMax78002});
+}
+
+TEST_CASE("what does not fit is named, with a change that helps") {
+  const auto shortage = [](const std::string& yaml, Shape input) {
+    return refusal([&] { placed_from(build_untrained({yaml, input})); });
+  };
+  const std::string wide =
+      "[{op: conv2d, out_channels: 256}, {op: conv2d, out_channels: 200, quantization: 8}]";
+  CHECK_MENTIONS(shortage(wide, {64, 4, 4}), "the MAX78000 has 768");
+  CHECK_MENTIONS(shortage(wide, {64, 4, 4}), "train layer 1 with `quantization: 4`");
+  CHECK(shortage(std::string(wide).replace(wide.rfind('8'), 1, "4"), {64, 4, 4}) == "accepted");
+  CHECK_MENTIONS(shortage("[{op: fc, out_channels: 600}]", {4}), "`--no-bias 0`");
+  CHECK_MENTIONS(shortage("[{op: none}]", {64, 100, 100}), "shrink the input to about 64x90x90");
+  CHECK(shortage("[{op: none}]", {64, 90, 90}) == "accepted");
+}
+
+}  // namespace
+}  // namespace q7::test

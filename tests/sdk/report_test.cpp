@@ -1,0 +1,82 @@
+#include <doctest/doctest.h>
+#include <nlohmann/json.hpp>
+
+#include "report/present.h"
+#include "support/cases.h"
+#include "support/networks.h"
+#include "support/scratch.h"
+
+namespace q7::test {
+namespace {
+
+TEST_CASE("the report has the recorded cycles, MACs and memory") {
+  for (const NetworkCase& recorded : network_cases()) {
+    CAPTURE(recorded.recording());
+    const nlohmann::json facts = nlohmann::json::parse(read_file(recorded.folder + "/case.json"));
+    const nlohmann::json& own = facts["devices"][recorded.device];
+    Report report;
+    const PlacedNetwork placed = place(recorded.load().network, recorded.fifo, {}, report);
+    const Fit fit(placed);
+    CHECK(fit.weight_bytes == own["weight_bytes"].get<int>());
+    CHECK(fit.bias_bytes == own["bias_bytes"].get<int>());
+    for (const LayerFit& layer : fit.layers) {
+      const int number = layer.layer->id.number;
+      CHECK(layer.macs == facts["layers"][std::to_string(number)]["macs"].get<int>());
+      if (!own["cycles"].empty()) CHECK(layer.cycles == own["cycles"][number].get<int>());
+    }
+  }
+}
+
+TEST_CASE("activations count saturation and dead channels over all inputs") {
+  Activations values(build({"[{op: none}]", {3, 2}}).final_layer());
+  values.add(std::vector{127, 5, 0, 0, 0, 0});
+  values.add(std::vector{-128, 127, 0, 0, 0, 1});
+  CHECK(values.lowest() == -128);
+  CHECK(values.saturated() == 0.25);
+  CHECK(values.dead_channels() == std::vector{1});
+  CHECK(values.histogram().back() == 2);
+
+  Activations wide(build({"[{op: fc, output_width: 32}]", {1}, {{1, 1}}}).final_layer());
+  for (const int value : {127, -1, 1000}) wide.add(std::vector{value});
+  CHECK(wide.saturated() == 0);
+  CHECK(wide.bin_width() == 32);
+  for (const int bin : {31, 35, 63}) CHECK(wide.histogram().at(bin) == 1);
+}
+
+TEST_CASE("an untrained network is reported, and its names stay text on the page") {
+  Scratch scratch;
+  scratch.write("<b>.yaml",
+                "layers: [{op: conv2d, out_channels: 8, name: '</script><i>\"{{title}}'}, {op: "
+                "conv2d, out_channels: 8}, {op: add, in_sequences: [0, 1]}]");
+  const Finished done =
+      scratch.q7({"report", "<b>.yaml", "--input-shape", "3x8x8", "--html", "page.html", "--json"});
+  REQUIRE(done.status == 0);
+  const nlohmann::json json = nlohmann::json::parse(done.out);
+  CHECK(json["macs"] == 64 * 9 * (3 * 8 + 8 * 8));
+  CHECK(json["layers"][2]["layer"].is_null());
+  CHECK(json["layers"][3]["layer"] == 2);
+  const std::string page = read_file(scratch / "page.html");
+  CHECK_MENTIONS(page, "&#60;/script&#62;&#60;i&#62;&#34;{{title}}");
+  for (const std::string_view foreign : {"script>", "<i>", "<b>.yaml", "http", "src="})
+    CHECK(page.find(foreign) == std::string::npos);
+
+  scratch.write("vague.yaml", "layers: [{op: conv2d}]");
+  CHECK_MENTIONS(scratch.q7({"report", "vague.yaml", "--input-shape", "3x8x8"}).err,
+                 "add `out_channels`");
+}
+
+TEST_CASE("verify adds the chip model if the network fits, and else says why not") {
+  Scratch scratch;
+  scratch.write("copy.yaml", "layers: [{op: none}]");
+  CHECK_MENTIONS(scratch.q7({"verify", "copy.yaml", "--input-shape", "20x4x4"}).out,
+                 "fake-quant, chip");
+  const std::vector<std::string> large{"verify",     "copy.yaml", "--input-shape",
+                                       "20x100x100", "--random",  "1"};
+  const Finished done = scratch.q7(large);
+  CHECK(done.status == 0);
+  CHECK_MENTIONS(done.err, "warning: the chip model is left out");
+  CHECK(scratch.q7(large + std::vector<std::string>{"--require-chip"}).status == 2);
+}
+
+}  // namespace
+}  // namespace q7::test
