@@ -211,7 +211,7 @@ Estimate Demand::estimate(const std::vector<int>& bases, bool in_place) const {
   Estimate result;
   // These are the quadrants that the vendor's tool powers.
   ProcessorMap powered = at(steps_.back().outputs, bases);
-  ProcessorMap written{1};
+  ProcessorMap written;
   for (const Step& step : steps_) {
     const ProcessorMap inputs = at(step.inputs, bases);
     powered.bits |= inputs.bits;
@@ -221,14 +221,16 @@ Estimate Demand::estimate(const std::vector<int>& bases, bool in_place) const {
     scan.outputs = ceil_div(inputs.busiest_quadrant(), kLanes);
     result.cycles += layer_cycles(scan, device_);
   }
-  result.broken_rules = std::popcount(quadrants_of(written) & ~quadrants_of(powered));
+  result.unread_quadrants = std::popcount(quadrants_of(written) & ~quadrants_of(powered));
+  // Quadrant 0 leads the others, so some layer must use it.
+  result.broken_rules = powered.in_quadrant(0).empty() ? 1 : 0;
   for (const int index : confined_steps_)
     result.broken_rules += std::popcount(quadrants_of(at(steps_[index].inputs, bases)) |
                                          quadrants_of(at(steps_[index].outputs, bases))) -
                            1;
   estimate_data(bases, in_place, result.data);
   estimate_kernels(bases, result);
-  estimate_biases(bases, powered, result.biases);
+  estimate_biases(bases, {powered.bits | written.bits}, result.biases);
   return result;
 }
 

@@ -25,7 +25,8 @@ struct Estimate {
   Shortage kernels{Resource::kernels};
   Shortage biases{Resource::biases};
   int broken_rules = 0;
-  std::int64_t cycles = 0;  ///< Of the layers whose speed depends on their processors.
+  int unread_quadrants = 0;  ///< Written to, but not powered by the vendor's firmware.
+  std::int64_t cycles = 0;   ///< Of the layers whose speed depends on their processors.
 
   [[nodiscard]] std::int64_t excess() const {
     return data.excess + kernels.excess + biases.excess + broken_rules;

@@ -1,6 +1,7 @@
 #include "place/processor_search.h"
 
 #include <array>
+#include <tuple>
 
 #include "core/math.h"
 
@@ -12,7 +13,9 @@ constexpr int kEstimates = 12'000;
 constexpr int kEffortPerChoice = 400;
 constexpr std::size_t kMovesRemembered = 16;
 
-auto cost_of(const Estimate& estimate) { return std::pair(estimate.excess(), estimate.cycles); }
+auto cost_of(const Estimate& estimate) {
+  return std::tuple(estimate.excess(), estimate.unread_quadrants, estimate.cycles);
+}
 
 }  // namespace
 

@@ -67,17 +67,12 @@ class TeamBuilder {
   std::optional<Edge> build() {
     tie_blocks();
     routing_.confined.clear();
-    // A copy that was inserted can become a convolution, so it yields to the user's layers.
-    for (const bool inserted : {false, true}) {
-      for (const int number : network_.order) {
-        Layer& layer = network_.layers[number];
-        if (layer.id.inserted != inserted || !keeps_processors(layer) || follow_input(layer))
-          continue;
-        if (inserted && layer.input.operands == 1) {
-          convolve_copy(layer);
-        } else if (const std::optional<Edge> edge = joined_at(number)) {
-          return edge;
-        }
+    for (Layer* layer : tie_to_inputs()) {
+      if (can_move_data(*layer)) continue;
+      if (layer->id.inserted && layer->input.operands == 1) {
+        convolve_copy(*layer);
+      } else if (const std::optional<Edge> edge = joined_at(layer->id.number)) {
+        return edge;
       }
     }
     number_teams();
@@ -108,41 +103,75 @@ class TeamBuilder {
     const Place to = places_.at(other);
     const int move = to.processor + distance - from.processor;
     if (from.team == to.team) return move == 0;
-    int lowest = to.team == kPinned ? 0 : kProcessors;
-    int end = to.team == kPinned ? kProcessors : -kProcessors;
-    for (const auto& [member, place] : places_) {
-      if (place.team != from.team && place.team != to.team) continue;
-      const int first = place.processor + (place.team == from.team ? move : 0);
-      lowest = std::min(lowest, first);
-      end = std::max(end, first + processors_of(network_, member));
-    }
-    if (end - lowest > kProcessors) return false;
+    const auto [lowest, end] = extent_of(from.team);
+    const auto [other_lowest, other_end] = extent_of(to.team);
+    if (std::max(end + move, other_end) - std::min(lowest + move, other_lowest) > kProcessors)
+      return false;
     for (auto& [member, place] : places_)
       if (place.team == from.team) place = {to.team, place.processor + move};
     return true;
   }
 
-  /// Returns false if the layer cannot write to where its output is wanted.
-  bool follow_input(const Layer& layer) {
-    const int number = layer.id.number;
-    const int source = layer.input.sources[0];
-    if (const auto pin = routing_.pinned.find(source);
-        layer.id.inserted && pin != routing_.pinned.end() && !packed(pin->second).is_contiguous())
-      return false;
-    if (tie(number, source, 0)) return true;
-    const int count = passes_for(layer.output.channels).processors;
+  /// Returns the layers whose output is wanted on other processors than their input. A copy that
+  /// was inserted can become a convolution, so it yields to the user's layers.
+  std::vector<Layer*> tie_to_inputs() {
+    std::vector<Layer*> untied;
+    for (const bool inserted : {false, true}) {
+      for (const int number : network_.order) {
+        Layer& layer = network_.layers[number];
+        if (layer.id.inserted == inserted && keeps_processors(layer) &&
+            (copies_holes(layer) || !tie(number, layer.input.sources[0], 0)))
+          untied.push_back(&layer);
+      }
+    }
+    return untied;
+  }
+
+  [[nodiscard]] bool copies_holes(const Layer& layer) const {
+    const auto pin = routing_.pinned.find(layer.input.sources[0]);
+    return layer.id.inserted && pin != routing_.pinned.end() &&
+           !packed(pin->second).is_contiguous();
+  }
+
+  bool can_move_data(const Layer& layer) {
     if (layer.conv)
-      return count <= kLanes || (layer.conv->op == Operator::conv2d && !layer.wide() &&
-                                 layer.output.channels <= kProcessors);
-    const Place from = places_.at(source);
-    const Place to = places_.at(number);
-    const int first = std::min(from.processor, to.processor);
-    const int room =
-        kProcessorsPerQuadrant - (to.team == kPinned ? first % kProcessorsPerQuadrant : 0);
-    if (from.team != to.team || std::abs(to.processor - from.processor) + count > room)
-      return false;
-    routing_.confined.push_back(number);
-    return true;
+      return layer.output.channels <= kLanes ||
+             (layer.conv->op == Operator::conv2d && !layer.wide() &&
+              layer.output.channels <= kProcessors);
+    const int team = places_.at(layer.id.number).team;
+    if (copies_holes(layer) || team != places_.at(layer.input.sources[0]).team) return false;
+    routing_.confined.push_back(layer.id.number);
+    if (can_confine(team)) return true;
+    routing_.confined.pop_back();
+    return false;
+  }
+
+  /// Whether the team has a place at which each of its confined layers stays in one quadrant.
+  [[nodiscard]] bool can_confine(int team) const {
+    const auto [lowest, end] = extent_of(team);
+    for (int move = -lowest; end + move <= kProcessors; move += kLanes) {
+      const auto stays = [&](int number) {
+        const auto [low, high] =
+            std::minmax(places_.at(number).processor,
+                        places_.at(network_.layers[number].input.sources[0]).processor);
+        return places_.at(number).team != team ||
+               (low + move) / kProcessorsPerQuadrant ==
+                   (high + move + processors_of(network_, number) - 1) / kProcessorsPerQuadrant;
+      };
+      if (std::ranges::all_of(routing_.confined, stays)) return true;
+    }
+    return false;
+  }
+
+  /// Its first processor, and the one after its last.
+  [[nodiscard]] std::pair<int, int> extent_of(int team) const {
+    if (team == kPinned) return {0, kProcessors};
+    std::pair extent(kProcessors, -kProcessors);
+    for (const auto& [member, place] : places_)
+      if (place.team == team)
+        extent = {std::min(extent.first, place.processor),
+                  std::max(extent.second, place.processor + processors_of(network_, member))};
+    return extent;
   }
 
   /// The join that holds `source` in place. Without one, it is the description that does.

@@ -41,7 +41,7 @@ void state_sizes(const Layer& layer, LayerDescription& described) {
     described.in_channels = layer.conv ? layer.conv->in_channels : input.shape.channels;
 }
 
-/// The layers that come before the original `number` once the others are inserted.
+/// The number that a layer of the description has once the others are inserted.
 int renumbered(const Network& network, int number) {
   return std::ranges::find_if(network.layers,
                               [&](const Layer& layer) {
@@ -95,6 +95,13 @@ constexpr std::array<Obstacle, 7> kObstacles{{
      }},
 }};
 
+bool has_unread_quadrant(const HardwareNetwork& hardware) {
+  ProcessorMap read = hardware.layers.back().place.outputs;
+  for (const HardwareLayer& hw : hardware.layers) read.bits |= hw.place.inputs.bits;
+  return std::ranges::any_of(hardware.quadrants,
+                             [&](int quadrant) { return read.in_quadrant(quadrant).empty(); });
+}
+
 }  // namespace
 
 Description placed_description(const Description& original, const PlacedNetwork& placed) {
@@ -147,6 +154,8 @@ VendorNeeds vendor_needs(const PlacedNetwork& placed) {
       needs.obstacles.push_back(
           fmt::format("{} (layer {})", obstacle.what, layer->layer->id.number));
   }
+  if (has_unread_quadrant(hardware))
+    needs.obstacles.emplace_back("it does not power a quadrant that layers only write to");
   if (network.order.size() < network.layers.size())
     needs.obstacles.emplace_back("it cannot skip a layer");
   return needs;

@@ -74,8 +74,7 @@ std::ptrdiff_t inserted_in(const PlacedNetwork& placed) {
 bool is_too_large(const std::string& message) {
   return std::ranges::any_of(
       std::array{"of one data memory", "words of weight memory", "bias memory to",
-                 "no offsets were found", "layers that copy data", "words of line buffer",
-                 "the product may be 256"},
+                 "layers that copy data", "words of line buffer", "the product may be 256"},
       [&](const char* words) { return message.find(words) != std::string::npos; });
 }
 
@@ -185,11 +184,12 @@ TEST_CASE("what does not fit is named, with a change that helps") {
   const auto shortage = [](const std::string& yaml, Shape input) {
     return refusal([&] { placed_from(build_untrained({yaml, input})); });
   };
-  const std::string wide =
-      "[{op: conv2d, out_channels: 256}, {op: conv2d, out_channels: 200, quantization: 8}]";
+  const std::string wide = "[{op: conv2d, out_channels: 256}, {op: conv2d, out_channels: 200}]";
   CHECK_MENTIONS(shortage(wide, {64, 4, 4}), "the MAX78000 has 768");
   CHECK_MENTIONS(shortage(wide, {64, 4, 4}), "train layer 1 with `quantization: 4`");
-  CHECK(shortage(std::string(wide).replace(wide.rfind('8'), 1, "4"), {64, 4, 4}) == "accepted");
+  CHECK(shortage(
+            "[{op: conv2d, out_channels: 256}, {op: conv2d, out_channels: 200, quantization: 4}]",
+            {64, 4, 4}) == "accepted");
   CHECK_MENTIONS(shortage("[{op: fc, out_channels: 600}]", {4}), "`--no-bias 0`");
   CHECK_MENTIONS(shortage("[{op: none}]", {64, 100, 100}), "shrink the input to about 64x90x90");
   CHECK(shortage("[{op: none}]", {64, 90, 90}) == "accepted");
