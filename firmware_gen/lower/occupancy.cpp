@@ -92,16 +92,9 @@ class RegionLister {
       read.first = std::min(read.first, stored_.at(source).first);
       read.end = std::max(read.end, stored_.at(source).end);
     }
-    read.end = std::min<std::int64_t>(
-        read.end,
-        read.first + std::max<std::int64_t>(memory_words(), stored_.at(read.source).words()));
     if (const std::optional<std::int64_t> lead = head_start(hw))
       read.head_start = *lead + layout.first_word - read.first;
     regions_.push_back(read);
-  }
-
-  [[nodiscard]] int memory_words() const {
-    return hardware_.device().data_memory_bytes / kWordBytes;
   }
 
   /// Streaming layers run interleaved, so all their rings and the last one's output are needed at

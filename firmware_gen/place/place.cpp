@@ -20,7 +20,8 @@ bool can_stream(const Network& network, int step) {
   const int source = step - 1;
   return layer.id.number == step && layer.input.sources == std::vector{source} &&
          layer.input.operands == 1 && layer.input.shape.size() == layer.input.joined.size() &&
-         !layer.flatten && readers_of(network, source).size() == 1 &&
+         !layer.flatten && (layer.conv || !network.device->errata.streaming_passthrough) &&
+         readers_of(network, source).size() == 1 &&
          std::ranges::count(network.outputs, source) == 0 &&
          (layer.placement.streaming || !layer.id.where.has("streaming"));
 }
@@ -33,10 +34,10 @@ std::vector<Feed> feeds_to_try(const Network& network, bool fifo) {
     if (network.layers[network.order[step]].placement.streaming) least = step + 1;
   const bool chw = first.placement.chw;
   std::vector<Feed> feeds{{chw, fifo || least > 0, least}};
-  if (!can_stream(network, 0) && !first.id.where.has("streaming")) return feeds;
   // CHW input takes a quarter of the room in a memory, if it has few channels.
   if (!feeds[0].fifo && !first.id.where.has("data_format") && !first.placement.processors &&
-      network.input.channels <= kDataMemories && readers_of(network, kNetworkInput).size() == 1)
+      network.input.channels <= kDataMemories && readers_of(network, kNetworkInput).size() == 1 &&
+      first.input.shape.size() == network.input.size())
     feeds.push_back({.chw = true});
   if (network.input.channels > kQuadrants * (chw ? 1 : kLanes)) return feeds;
   for (int step = least; step < steps && can_stream(network, step); ++step)
@@ -99,14 +100,16 @@ class Placer {
     const Demand demand(routing, lowest);
     for (const bool in_place : {false, true}) {
       ProcessorSearch search(demand, routing.teams, in_place);
-      while (search.next()) {
+      int refusals = 0;
+      while (refusals < kMostRefusals && search.next()) {
         const std::optional<Placement> placement = with_offsets(routing, search.bases(), in_place);
         if (!placement) continue;
         if (std::optional<Program> program = checked(routing, *placement))
           return PlacedNetwork{std::move(routing.network), *placement, std::move(*program)};
-        if (++refusals_ % kRefusalsPerSearch == 0) break;
+        ++refusals;
       }
-      note_failure(search.closest().excess() + 1, explain_shortage(lowest, search.closest()));
+      if (refusals == 0)
+        note_failure(search.closest().excess() + 1, explain_shortage(lowest, search.closest()));
     }
     return std::nullopt;
   }
@@ -166,11 +169,10 @@ class Placer {
   }
 
   /// Other processors mend an allocation that the estimate got wrong, but no broken rule.
-  static constexpr int kRefusalsPerSearch = 4;
+  static constexpr int kMostRefusals = 4;
 
   const Network& network_;
   const EncodeOptions& options_;
-  int refusals_ = 0;
   std::int64_t closest_ = INT64_MAX;
   std::vector<Diagnostic> diagnostics_;
 };

@@ -48,7 +48,7 @@ void place_network(const Arguments& arguments, Outcome& outcome, Report& report)
   const auto streaming =
       std::ranges::count(placed.placement.layers, true, &LayerPlacement::streaming);
   outcome.json = {{"device", lower_case(loaded.network.device->name)},
-                  {"layers", placed.network.layers.size()},
+                  {"layer_count", placed.network.layers.size()},
                   {"inserted_layers", inserted},
                   {"streaming_layers", streaming},
                   {"vendor_options", needs.options},
