@@ -48,7 +48,7 @@ void label_steps(Svg& svg, const Fit& fit, double y) {
 /// 1, 2 or 5 times a power of ten, so that about four of them reach `top`.
 std::int64_t tick_for(std::int64_t top) {
   for (std::int64_t power = 1;; power *= 10)
-    for (const int factor : {1, 2, 5})
+    for (const std::int64_t factor : {1, 2, 5})
       if (5 * factor * power >= top) return factor * power;
 }
 

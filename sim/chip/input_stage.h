@@ -30,7 +30,7 @@ class InputStage {
   int fetch(int processor, std::int64_t element, Writer& source, Origin& origin);
   void note_writer(Writer writer, Writer& source, int processor, std::int64_t word);
   /// Turns the bytes of one channel, as [operand][window position], into one.
-  int reduce(std::span<int> bytes) const;
+  [[nodiscard]] int reduce(std::span<int> bytes) const;
   [[nodiscard]] int pool(std::span<const int> bytes) const;
   [[nodiscard]] int combine(std::span<const int> bytes, std::size_t step) const;
 

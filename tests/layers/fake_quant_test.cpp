@@ -74,6 +74,7 @@ class RecordedLayer {
                                                     {"convtranspose2d", Operator::conv_transpose2d},
                                                     {"linear", Operator::linear}};
     const Json& activation = layer_["activation"];
+    const Activation named = activation == "ReLU" ? Activation::relu : Activation::abs;
     return {.op = operators.at(op_),
             .in_channels = layer_["in_channels"],
             .out_channels = layer_["out_channels"],
@@ -81,9 +82,7 @@ class RecordedLayer {
             .padding = layer_.value("padding", 0),
             .dilation = layer_.value("dilation", 1),
             .depthwise = layer_.value("groups", 1) > 1,
-            .activation = activation.is_null()   ? Activation::none
-                          : activation == "ReLU" ? Activation::relu
-                                                 : Activation::abs,
+            .activation = activation.is_null() ? Activation::none : named,
             .wide = layer_["wide"]};
   }
 

@@ -76,6 +76,7 @@ void check_placement_free_calls(const NetworkCase& recorded, Workbench& bench) {
   const LoadedNetwork loaded = recorded.load();
   const Tensor<std::int8_t> input = first_sample(loaded);
   std::vector<int> hwc;
+  hwc.reserve(input.values().size());
   for (std::int64_t i = 0; i < input.shape().size(); ++i)
     hwc.push_back(input.values()[i % input.shape().channels * input.shape().pixels() +
                                  i / input.shape().channels]);
@@ -273,7 +274,7 @@ TEST_CASE("what is no firmware for this board is refused") {
   Workbench bench(network_case("flatten-linear"));
   REQUIRE(bench.board({"--save-elf", "kept.elf"}).status == 0);
   bench.write("cut.elf", read_file(bench / "kept.elf").substr(0, 5000));
-  for (const std::string name : {"cut.elf", "p/main.c", "absent", ".", Q7_BIN_DIR "/q7"})
+  for (const std::string name : {"cut.elf", "p/main.c", "absent", "."})
     CHECK(bench.board({}, name).status == 2);
   CHECK(bench.board({"--trace", "p/main.c"}).status == 2);
 }

@@ -49,6 +49,17 @@ TEST_CASE("checkpoints come back from both formats as they were written") {
   CHECK(read_checkpoint(scratch / "q.pth.tar").epoch == 7);
 }
 
+TEST_CASE("a placed description and checkpoints of format 1 give their values") {
+  for (const std::string_view weights :
+       {"formats/checkpoint-1.pth.tar", "formats/checkpoint-1.npz"})
+    CHECK_MENTIONS(
+        Scratch()
+            .q7({"run", data_path("formats/placed-1.yaml"), "--weights", data_path(weights),
+                 "--input", data_path("formats/input.npy"), "--engine", "chip", "--json"})
+            .out,
+        "[2184,-228,-8870]");
+}
+
 TEST_CASE("a tensor is read through its offset and strides") {
   CHECK(read_legacy(tensor_with("K\1K\2K\2\x86K\1K\3\x86")).find("w")->values() ==
         std::vector<double>{2, 5, 3, 6});

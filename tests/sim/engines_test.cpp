@@ -28,6 +28,7 @@ thread_local long allocations = 0;
 #endif
 
 namespace q7::fast {
+// NOLINTNEXTLINE(misc-use-internal-linkage): the kernel's second build defines it
 void run_panel_emulated_avx512(const Panel& panel);
 }  // namespace q7::fast
 
@@ -119,7 +120,8 @@ class RandomNetwork {
     if (kind == 0 || in.size() <= 0) return "op: none";
     const bool depthwise = kind < 4 && random_.one_in(4);
     const int outputs = depthwise ? in.channels : channel_count();
-    const int kernel = kind == 1 ? random_.between(1, 9) : kind == 2 ? random_.pick({1, 3}) : 3;
+    const int side = kind == 2 ? random_.pick({1, 3}) : 3;
+    const int kernel = kind == 1 ? random_.between(1, 9) : side;
     Dimensions weights{outputs, depthwise ? 1 : in.channels, kernel, kernel};
     std::string keys = fmt::format("groups: {}, pad: {}, ", depthwise ? outputs : 1,
                                    random_.between(0, std::min(2, kernel - 1)));

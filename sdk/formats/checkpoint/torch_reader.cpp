@@ -58,7 +58,7 @@ class StateDictReader {
       : checkpoint_{.file = path}, storage_bytes_(std::move(storage_bytes)) {}
 
   Checkpoint read(const Value& root) && {
-    const Value& state_dict = find_state_dict(root);
+    const Value& state_dict = *find_state_dict(root);
     if (state_dict.items.size() / 2 > kMaxCheckpointEntries)
       refuse(in_file(checkpoint_.file),
              fmt::format("it has more than {} entries", kMaxCheckpointEntries),
@@ -75,13 +75,13 @@ class StateDictReader {
   }
 
  private:
-  [[nodiscard]] const Value& find_state_dict(const Value& root) const {
+  [[nodiscard]] const Value* find_state_dict(const Value& root) const {
     for (const std::string_view key : {"state_dict", "model_state_dict", "model"})
       if (const Value* found = root.find(key); found != nullptr && found->kind == Kind::dict)
-        return *found;
+        return found;
     if (root.kind == Kind::dict &&
         std::ranges::any_of(root.items, [](const Value* item) { return is_tensor(*item); }))
-      return root;
+      return &root;
     refuse(in_file(checkpoint_.file),
            root.kind == Kind::call
                ? fmt::format("it holds a whole `{}`, whose code q7 will not run", root.text)
