@@ -156,6 +156,12 @@ std::vector<Clash> clashes_between(const Region& moved, const Region& fixed, int
 
 }  // namespace
 
+bool collide(const Region& one, const Region& other, std::int64_t move) {
+  if (one.role == Role::read && other.role != Role::read) return collide(other, one, -move);
+  const Clash clash = clashes_between(one, other, 0).back();
+  return clash.low < move && move < clash.high;
+}
+
 Occupancy::Occupancy(const HardwareNetwork& hardware)
     : steps(static_cast<int>(hardware.layers.size())),
       regions(RegionLister(hardware).list()),

@@ -43,6 +43,10 @@ struct Clash {
   std::optional<int> in_place_step;
 };
 
+/// For two that are needed at once, in the same memory, with `one` moved so far above `other`.
+/// Working in place is no collision.
+bool collide(const Region& one, const Region& other, std::int64_t move);
+
 /// Tensors that a layer reads together keep their distance, so they move as a group.
 struct Group {
   std::int64_t lowest_move = INT32_MIN;

@@ -48,7 +48,9 @@ Demand::Demand(const Routing& routing, const HardwareNetwork& hardware)
          .inputs = {routing.team_of.at(hw.layer->input.sources[0]), hw.place.inputs.bits},
          .outputs = {routing.team_of.at(number), hw.place.outputs.bits}});
   }
-  add_data(Occupancy(hardware), routing);
+  const Occupancy occupancy(hardware);
+  add_data(occupancy, routing);
+  add_pinned_overlaps(occupancy, pinned_moves(hardware, occupancy), routing);
   add_weights();
 }
 
@@ -77,6 +79,26 @@ void Demand::add_data(const Occupancy& occupancy, const Routing& routing) {
       step.saving = std::clamp<std::int64_t>(
           output.end_word() - output.first_word + std::min<std::int64_t>(*input.head_start, 0), 0,
           input.words());
+  }
+}
+
+void Demand::add_pinned_overlaps(const Occupancy& occupancy, const Pins& pins,
+                                 const Routing& routing) {
+  const auto mask_of = [&](const Region& region) {
+    return Mask{routing.team_of.at(region.source), region.memories};
+  };
+  for (const Region& one : occupancy.regions) {
+    for (const Region& other : occupancy.regions) {
+      const int group = occupancy.group_of.at(one.source);
+      const int other_group = occupancy.group_of.at(other.source);
+      const std::optional<std::int64_t>& move = pins[group];
+      const std::optional<std::int64_t>& other_move = pins[other_group];
+      if (!move || !other_move || group >= other_group || one.until < other.from ||
+          other.until < one.from)
+        continue;
+      if (collide(one, other, *move - *other_move))
+        overlaps_.emplace_back(mask_of(one), mask_of(other));
+    }
   }
 }
 
@@ -228,6 +250,9 @@ Estimate Demand::estimate(const std::vector<int>& bases, bool in_place) const {
     result.broken_rules += std::popcount(quadrants_of(at(steps_[index].inputs, bases)) |
                                          quadrants_of(at(steps_[index].outputs, bases))) -
                            1;
+  const auto memories = [&](const Mask& mask) { return mask.bits << (bases[mask.team] / kLanes); };
+  for (const auto& [one, other] : overlaps_)
+    result.broken_rules += std::popcount(memories(one) & memories(other));
   estimate_data(bases, in_place, result.data);
   estimate_kernels(bases, result);
   estimate_biases(bases, {powered.bits | written.bits}, result.biases);

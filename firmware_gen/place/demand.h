@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "lower/occupancy.h"
+#include "place/offsets.h"
 #include "place/routing.h"
 
 namespace q7 {
@@ -66,6 +66,7 @@ class Demand {
   };
 
   void add_data(const Occupancy& occupancy, const Routing& routing);
+  void add_pinned_overlaps(const Occupancy& occupancy, const Pins& pins, const Routing& routing);
   void add_weights();
   static ProcessorMap at(const Mask& mask, const std::vector<int>& bases) {
     return {mask.bits << bases[mask.team]};
@@ -80,6 +81,8 @@ class Demand {
   std::vector<int> kernel_order_;
   std::vector<int> bias_order_;
   std::vector<int> confined_steps_;
+  /// Data whose written offsets overlap, so that it must lie in different memories.
+  std::vector<std::pair<Mask, Mask>> overlaps_;
 };
 
 }  // namespace q7

@@ -6,8 +6,6 @@
 namespace q7 {
 namespace {
 
-using Pins = std::vector<std::optional<std::int64_t>>;
-
 constexpr int kRounds = 150;
 
 std::optional<Moves> place_in_order(const Occupancy& occupancy, const Pins& pinned,
@@ -47,6 +45,19 @@ std::array<std::vector<int>, 3> starting_orders(const Occupancy& occupancy, cons
 }
 
 }  // namespace
+
+Pins pinned_moves(const HardwareNetwork& hardware, const Occupancy& occupancy) {
+  Pins moves(occupancy.groups.size());
+  const auto pin = [&](int source, std::optional<int> wanted, std::int64_t present) {
+    if (wanted) moves[occupancy.group_of.at(source)] = (*wanted - present) / kWordBytes;
+  };
+  for (const HardwareLayer& hw : hardware.layers) {
+    pin(hw.layer->input.sources[0], hw.layer->placement.in_offset, hw.place.in_offset);
+    pin(hw.layer->id.number, hw.layer->placement.out_offset, hw.place.out_offset);
+  }
+  if (const auto& buffer = hardware.network->data_buffer) pin(kDataBuffer, buffer->offset, 0);
+  return moves;
+}
 
 std::optional<Moves> find_offsets(const Occupancy& occupancy, const Pins& pinned, bool in_place) {
   const auto orders = starting_orders(occupancy, pinned);

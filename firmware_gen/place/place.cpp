@@ -20,8 +20,7 @@ bool can_stream(const Network& network, int step) {
   const int source = step - 1;
   return layer.id.number == step && layer.input.sources == std::vector{source} &&
          layer.input.operands == 1 && layer.input.shape.size() == layer.input.joined.size() &&
-         !layer.flatten && (layer.conv || !network.device->errata.streaming_passthrough) &&
-         readers_of(network, source).size() == 1 &&
+         !layer.flatten && readers_of(network, source).size() == 1 &&
          std::ranges::count(network.outputs, source) == 0 &&
          (layer.placement.streaming || !layer.id.where.has("streaming"));
 }
@@ -45,21 +44,6 @@ std::vector<Feed> feeds_to_try(const Network& network, bool fifo) {
   return feeds;
 }
 
-/// The move that the description's offsets dictate for each group.
-std::vector<std::optional<std::int64_t>> pinned_moves(const HardwareNetwork& hardware,
-                                                      const Occupancy& occupancy) {
-  std::vector<std::optional<std::int64_t>> moves(occupancy.groups.size());
-  const auto pin = [&](int source, std::optional<int> wanted, std::int64_t present) {
-    if (wanted) moves[occupancy.group_of.at(source)] = (*wanted - present) / kWordBytes;
-  };
-  for (const HardwareLayer& hw : hardware.layers) {
-    pin(hw.layer->input.sources[0], hw.layer->placement.in_offset, hw.place.in_offset);
-    pin(hw.layer->id.number, hw.layer->placement.out_offset, hw.place.out_offset);
-  }
-  if (const auto& buffer = hardware.network->data_buffer) pin(kDataBuffer, buffer->offset, 0);
-  return moves;
-}
-
 /// Offsets that contradict each other stay as written, for the checks to name.
 void keep_described_offsets(const Network& network, Placement& placement) {
   for (const int number : network.order) {
@@ -75,12 +59,13 @@ class Placer {
   Placer(const Network& network, const EncodeOptions& options)
       : network_(network), options_(options) {}
 
-  std::optional<PlacedNetwork> try_feed(const Feed& feed) {
-    std::optional<Routing> routing = route(network_, feed);
+  std::optional<PlacedNetwork> try_feed(const Feed& feed, Copies copies) {
+    std::optional<Routing> routing = route(network_, feed, copies);
     if (!routing || std::ssize(routing->network.layers) > network_.device->layers) {
       note_too_many_layers(routing);
       return std::nullopt;
     }
+    has_copies_ = routing->network.layers.size() > network_.layers.size();
     try {
       return search(*routing);
     } catch (const Error& error) {
@@ -89,8 +74,11 @@ class Placer {
     }
   }
 
+  [[nodiscard]] bool has_copies() const { return has_copies_; }
   /// The warnings of the placement that was found, or why none was.
   [[nodiscard]] const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
+  /// The rule that kept it from streaming enough layers, if one did.
+  [[nodiscard]] const std::vector<Diagnostic>& stream_obstacle() const { return stream_obstacle_; }
 
  private:
   static constexpr std::int64_t kUnsuitable = INT64_MAX - 1;
@@ -100,18 +88,44 @@ class Placer {
     const Demand demand(routing, lowest);
     for (const bool in_place : {false, true}) {
       ProcessorSearch search(demand, routing.teams, in_place);
-      int refusals = 0;
-      while (refusals < kMostRefusals && search.next()) {
-        const std::optional<Placement> placement = with_offsets(routing, search.bases(), in_place);
-        if (!placement) continue;
-        if (std::optional<Program> program = checked(routing, *placement))
-          return PlacedNetwork{std::move(routing.network), *placement, std::move(*program)};
-        ++refusals;
-      }
-      if (refusals == 0)
-        note_failure(search.closest().excess() + 1, explain_shortage(lowest, search.closest()));
+      refusals_ = 0;
+      while (refusals_ < kMostRefusals && search.next())
+        if (std::optional<PlacedNetwork> placed = complete(routing, search.bases(), in_place))
+          return placed;
+      // If only written offsets are in the way, the exact checks may allow them, or else name them.
+      const Estimate& closest = search.closest();
+      if (in_place && closest.broken_rules > 0 && closest.broken_rules == closest.excess())
+        if (std::optional<PlacedNetwork> placed =
+                complete(routing, search.closest_bases(), in_place))
+          return placed;
+      if (refusals_ == 0) note_failure(closest.excess() + 1, explain_shortage(lowest, closest));
     }
     return std::nullopt;
+  }
+
+  std::optional<PlacedNetwork> complete(Routing& routing, const std::vector<int>& bases,
+                                        bool in_place) {
+    const std::optional<Placement> placement = with_offsets(routing, bases, in_place);
+    if (!placement) return std::nullopt;
+    try {
+      Report report;
+      Program program = encode(routing.network, *placement, options_, report);
+      diagnostics_ = report.diagnostics();
+      return PlacedNetwork{std::move(routing.network), *placement, std::move(program)};
+    } catch (const Error& error) {
+      ++refusals_;
+      const bool own_idea =
+          routing.feed.streaming_layers > 0 && !network_.layers[0].placement.streaming;
+      own_idea ? note_stream_obstacle(error) : note_failure(0, error.diagnostics());
+      return std::nullopt;
+    }
+  }
+
+  void note_stream_obstacle(const Error& error) {
+    if (!stream_obstacle_.empty()) return;
+    Diagnostic& obstacle = stream_obstacle_.emplace_back(
+        *std::ranges::find(error.diagnostics(), Severity::error, &Diagnostic::severity));
+    obstacle.message += "; but for that, streaming would make the network fit";
   }
 
   static HardwareNetwork lowered(const Routing& routing, const std::vector<int>& bases) {
@@ -133,21 +147,6 @@ class Placer {
     return placement;
   }
 
-  std::optional<Program> checked(const Routing& routing, const Placement& placement) {
-    try {
-      Report report;
-      Program program = encode(routing.network, placement, options_, report);
-      diagnostics_ = report.diagnostics();
-      return program;
-    } catch (const Error& error) {
-      // That streaming breaks a rule explains nothing if the user never asked for it.
-      const bool own_idea =
-          routing.feed.streaming_layers > 0 && !network_.layers[0].placement.streaming;
-      note_failure(own_idea ? kUnsuitable : 0, error.diagnostics());
-      return std::nullopt;
-    }
-  }
-
   void note_too_many_layers(const std::optional<Routing>& routing) {
     Report report;
     const Device& device = *network_.device;
@@ -157,8 +156,10 @@ class Placer {
             "with the layers that copy data for its joins, the network has {}; the {} holds {}",
             routing ? counted(std::ssize(routing->network.layers), "layer") : "far too many layers",
             device.name, device.layers)
-        .help("fuse pooling and element-wise layers into the convolution after them{}",
-              device.read_gap ? "" : ", or use `--device max78002`, which also needs fewer copies");
+        .help(
+            "use fewer layers or joins; stacking needs no copies within 64 channels, in multiples "
+            "of 4{}",
+            device.read_gap ? "" : ", or use `--device max78002`, which also needs fewer copies");
     note_failure(kUnsuitable, report.diagnostics());
   }
 
@@ -173,6 +174,9 @@ class Placer {
 
   const Network& network_;
   const EncodeOptions& options_;
+  bool has_copies_ = false;
+  int refusals_ = 0;
+  std::vector<Diagnostic> stream_obstacle_;
   std::int64_t closest_ = INT64_MAX;
   std::vector<Diagnostic> diagnostics_;
 };
@@ -193,10 +197,15 @@ PlacedNetwork place(const Network& network, bool fifo, const EncodeOptions& opti
   }
   Placer placer(network, options);
   std::optional<PlacedNetwork> placed;
-  for (const Feed& feed : feeds_to_try(network, fifo))
-    if (!placed) placed = placer.try_feed(feed);
+  for (const Copies copies : {Copies::same_processors, Copies::beside, Copies::convolved})
+    for (const Feed& feed : feeds_to_try(network, fifo))
+      if (!placed && (copies == Copies::same_processors || placer.has_copies()))
+        placed = placer.try_feed(feed, copies);
   report.add(placer.diagnostics());
-  if (!placed) throw Error(std::exchange(report, {}).diagnostics());
+  if (!placed) {
+    report.add(placer.stream_obstacle());
+    throw Error(std::exchange(report, {}).diagnostics());
+  }
   return std::move(*placed);
 }
 

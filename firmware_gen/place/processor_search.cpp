@@ -26,6 +26,7 @@ ProcessorSearch::ProcessorSearch(const Demand& demand, const std::vector<Team>& 
       bases_(teams.size()),
       current_(demand.estimate(bases_, in_place)),
       closest_(current_),
+      closest_bases_(bases_),
       effort_left_(demand.is_hopeless(in_place) ? 0 : kEstimates) {
   for (const Team& team : teams) {
     if (team.width + kLanes <= kProcessors)
@@ -37,7 +38,10 @@ ProcessorSearch::ProcessorSearch(const Demand& demand, const std::vector<Team>& 
 Estimate ProcessorSearch::evaluate() {
   --effort_left_;
   const Estimate estimate = demand_.estimate(bases_, in_place_);
-  if (estimate.excess() < closest_.excess()) closest_ = estimate;
+  if (estimate.excess() < closest_.excess()) {
+    closest_ = estimate;
+    closest_bases_ = bases_;
+  }
   return estimate;
 }
 

@@ -21,6 +21,7 @@ class ProcessorSearch {
 
   [[nodiscard]] const std::vector<int>& bases() const { return bases_; }
   /// The choice that came closest to fitting.
+  [[nodiscard]] const std::vector<int>& closest_bases() const { return closest_bases_; }
   [[nodiscard]] const Estimate& closest() const { return closest_; }
 
  private:
@@ -36,6 +37,7 @@ class ProcessorSearch {
   std::vector<int> bases_;
   Estimate current_;
   Estimate closest_;
+  std::vector<int> closest_bases_;
   int effort_left_;
   bool started_ = false;
   std::mt19937 random_;

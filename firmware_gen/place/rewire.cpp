@@ -1,6 +1,8 @@
 #include "place/rewire.h"
 
 #include <algorithm>
+#include <span>
+#include <tuple>
 
 #include "core/math.h"
 #include "network/made_up_weights.h"
@@ -48,10 +50,18 @@ class Insertion {
     return network_.layers.back().id.number;
   }
 
-  void feed_reader(std::vector<int> sources) {
-    network_.layers[reader_].input.sources = std::move(sources);
-    const int count = static_cast<int>(network_.layers.size()) - first_;
+  /// Later layers that gather the same get the new sources too.
+  void feed_reader(const std::vector<int>& sources) {
+    const auto form = [](const Gather& gather) {
+      return std::tuple(gather.sources, gather.join, gather.operands, gather.split);
+    };
+    const auto wanted = form(network_.layers[reader_].input);
     const auto position = std::ranges::find(network_.order, reader_) - network_.order.begin();
+    for (const int number : std::span(network_.order).subspan(position))
+      if (Gather& gather = network_.layers[number].input; form(gather) == wanted)
+        gather.sources = sources;
+
+    const int count = static_cast<int>(network_.layers.size()) - first_;
     for (int i = count; i-- > 0;)
       network_.order.insert(network_.order.begin() + position, first_ + i);
     const auto renumber = [&](int& number) {
@@ -184,14 +194,14 @@ Repair repair_of(const Network& network, const Layer& layer) {
   return gather.sources.size() > 1 ? repair_of_channel_join(network, layer) : nullptr;
 }
 
-/// Only the first layer can read CHW, and only on its own.
-void convert_shared_chw_input(Network& network) {
+/// The input is loaded where the first layer reads, and as CHW only if nothing else reads it.
+void give_input_a_layer(Network& network) {
   const int first = network.order.front();
   const Layer& layer = network.layers[first];
-  if (!layer.placement.chw ||
-      (readers_of(network, kNetworkInput).size() == 1 && layer.input.sources.size() == 1 &&
-       layer.input.operands == 1 && layer.input.first_pixel == 0))
-    return;
+  const bool reads_plainly = readers_of(network, kNetworkInput).size() == 1 &&
+                             layer.input.sources.size() == 1 && layer.input.operands == 1 &&
+                             layer.input.first_pixel == 0;
+  if (layer.input.sources[0] == kNetworkInput && (!layer.placement.chw || reads_plainly)) return;
   const std::vector<int> sources = layer.input.sources;
   Insertion insertion(network, first);
   Layer copy = copy_of(whole(network, kNetworkInput));
@@ -214,7 +224,7 @@ void insert_copy(Network& network, int reader, int position) {
 void convolve_copy(Layer& copy) { shift_channels(copy, 0, copy.output.channels); }
 
 void simplify_gathers(Network& network) {
-  convert_shared_chw_input(network);
+  give_input_a_layer(network);
   for (std::size_t step = 0; step < network.order.size();) {
     // After a repair, the first layer that it inserted is looked at next.
     if (const Repair repair = repair_of(network, network.layers[network.order[step]])) {

@@ -35,7 +35,8 @@ Placement Routing::placement(const std::vector<int>& bases,
   for (int step = 0; step < std::ssize(network.order); ++step) {
     const Layer& layer = network.layers[network.order[step]];
     const std::vector<int>& sources = layer.input.sources;
-    const int read_gap = sources.size() == 1 ? slots.at(sources[0]).gap : 0;
+    const int read_gap =
+        sources.size() == 1 && network.device->read_gap ? slots.at(sources[0]).gap : 0;
     const int cropped =
         kWordBytes * layer.input.first_pixel * dense_pixel_words(layer) * (read_gap + 1);
     LayerPlacement& place = result.layers[layer.id.number] = placement_from_keys(layer);
@@ -51,8 +52,8 @@ Placement Routing::placement(const std::vector<int>& bases,
   return result;
 }
 
-std::optional<Routing> route(const Network& network, const Feed& feed) {
-  Routing routing{.network = network, .feed = feed};
+std::optional<Routing> route(const Network& network, const Feed& feed, Copies copies) {
+  Routing routing{.network = network, .feed = feed, .copies = copies};
   simplify_gathers(routing.network);
   while (std::ssize(routing.network.layers) <= 2L * network.device->layers) {
     pin_processors(routing);

@@ -18,6 +18,13 @@ struct Feed {
   int streaming_layers = 0;
 };
 
+/// Where inserted copies go, from the cheapest way to the freest.
+enum class Copies {
+  same_processors,
+  beside,    ///< On the next processors, if their quadrant has room.
+  convolved  ///< Anywhere, through a convolution.
+};
+
 /// A tensor's place among those that are read together with it.
 struct Slot {
   int block = 0;  ///< Equal for all of them.
@@ -41,6 +48,7 @@ struct Team {
 struct Routing {
   Network network;  ///< With the layers that it needs added.
   Feed feed;
+  Copies copies = Copies::same_processors;
   /// The processors that the description or the feed dictates.
   std::map<int, ProcessorMap> pinned;
   std::map<int, Slot> slots;
@@ -67,6 +75,6 @@ std::optional<Edge> form_teams(Routing& routing);
 
 /// Inserts copies one at a time, each where there is no other way. Nothing if that exceeds the
 /// device's layers twice over.
-std::optional<Routing> route(const Network& network, const Feed& feed);
+std::optional<Routing> route(const Network& network, const Feed& feed, Copies copies);
 
 }  // namespace q7

@@ -31,7 +31,8 @@ void explain_data(const HardwareNetwork& hardware, const Shortage& shortage, Rep
              "memory; the {} has {}",
              to_string(hw.layer->input.shape), to_string(hw.layer->output), bytes, device.name,
              device.data_memory_bytes)
-      .help("shrink the input to about {}, or pool earlier{}", to_string(smaller),
+      .help("shrink the input to about {} ({:.0f} % of each side), or pool earlier{}",
+            to_string(smaller), std::floor(100 * scale),
             or_larger_device(device, bytes <= kMax78002.data_memory_bytes));
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/math.h"
+#include "lower/data_layout.h"
 #include "network/rules.h"
 #include "place/rewire.h"
 #include "place/routing.h"
@@ -53,22 +54,62 @@ class SlotAssigner {
     }
   }
 
-  /// Operands may lie in any order, unless they are subtracted. One order for all lets layers
-  /// with the same operands share them.
+  /// The offset that the description asks for, on the writer or on a reader.
+  [[nodiscard]] std::optional<int> described_offset(int source) const {
+    if (source >= 0 && network_.layers[source].placement.out_offset)
+      return network_.layers[source].placement.out_offset;
+    for (const Layer* reader : readers_of(network_, source))
+      if (reader->input.sources.size() == 1 && reader->input.first_pixel == 0 &&
+          reader->placement.in_offset)
+        return reader->placement.in_offset;
+    return std::nullopt;
+  }
+
+  /// Operands may lie in any order, unless they are subtracted. Those with an offset lie where it
+  /// says, and the others by number, so that layers with the same operands share them.
   [[nodiscard]] std::vector<Slot> interleaved(const Layer& layer) const {
     const std::vector<int>& sources = layer.input.sources;
+    const auto offset = [&](int position) {
+      return described_offset(sources[position]).value_or(INT32_MAX);
+    };
     std::vector<int> positions(sources.size());
     std::iota(positions.begin(), positions.end(), 0);
-    if (layer.elementwise != Elementwise::sub)
+    std::vector<int> free_words = positions;
+    const bool any_order = layer.elementwise != Elementwise::sub;
+    if (any_order)
       std::ranges::stable_sort(positions, {}, [&](int position) {
-        const int source = sources[position];
-        return std::pair(source < 0 ? std::nullopt : network_.layers[source].placement.out_offset,
-                         source);
+        return std::pair(offset(position), sources[position]);
       });
+    const int first = layer.placement.in_offset.value_or(offset(positions[0]));
     std::vector<Slot> slots(sources.size());
-    for (int word = 0; word < std::ssize(slots); ++word)
-      slots[positions[word]] = {.word = word, .gap = layer.input.operands - 1};
+    for (const int position : positions) {
+      auto word = std::ranges::find(free_words, (offset(position) - first) / kWordBytes);
+      if (!any_order || word == free_words.end()) word = free_words.begin();
+      slots[position] = {.word = *word, .gap = layer.input.operands - 1};
+      free_words.erase(word);
+    }
     return slots;
+  }
+
+  /// Where a join starts, as far as the description says.
+  struct Start {
+    int offset;  ///< Negative while nothing does.
+    std::optional<ProcessorMap> processors;
+  };
+
+  /// Whether the source's own keys allow the slot. Those that it has then hold for the join.
+  bool agrees(int source, const Layer& reader, int words_above_first, Start& start) const {
+    if (const std::optional<int> own = described_offset(source)) {
+      const int first = *own - kWordBytes * words_above_first;
+      if (first < 0 || (start.offset >= 0 && start.offset != first)) return false;
+      start.offset = first;
+    }
+    const auto pin = routing_.pinned.find(source);
+    if (pin == routing_.pinned.end() ||
+        (reader.input.operands == 1 && reader.input.join == Along::channels))
+      return true;
+    start.processors = start.processors.value_or(pin->second);
+    return start.processors == pin->second;
   }
 
   [[nodiscard]] std::vector<Slot> wanted_slots(const Layer& layer) const {
@@ -185,8 +226,14 @@ class SlotAssigner {
   std::optional<int> join(const Layer& layer) {
     std::vector<Slot> slots = wanted_slots(layer);
     choose_block(layer, slots);
+    const int first_word = std::ranges::min(slots, {}, &Slot::word).word;
+    Start start{layer.input.first_pixel == 0 ? layer.placement.in_offset.value_or(-1) : -1,
+                layer.placement.processors};
     for (int position = 0; position < std::ssize(slots); ++position) {
       const int source = layer.input.sources[position];
+      const bool is_copy = source >= 0 && network_.layers[source].id.inserted;
+      if (!is_copy && !agrees(source, layer, slots[position].word - first_word, start))
+        return position;
       if (lies_at(source, slots[position])) continue;
       if (!can_take(source, layer, slots[position])) return position;
       slots_[source] = slots[position];

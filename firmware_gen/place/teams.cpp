@@ -119,12 +119,20 @@ class TeamBuilder {
     for (const bool inserted : {false, true}) {
       for (const int number : network_.order) {
         Layer& layer = network_.layers[number];
-        if (layer.id.inserted == inserted && keeps_processors(layer) &&
-            (copies_holes(layer) || !tie(number, layer.input.sources[0], 0)))
+        if (layer.id.inserted == inserted && keeps_processors(layer) && !tie_to_input(layer))
           untied.push_back(&layer);
       }
     }
     return untied;
+  }
+
+  bool tie_to_input(const Layer& layer) {
+    const Copies way =
+        layer.id.inserted && layer.input.operands == 1 ? routing_.copies : Copies::same_processors;
+    if (copies_holes(layer) || way == Copies::convolved) return false;
+    const int width = round_up(processors_of(network_, layer.id.number), kLanes);
+    const int distance = way == Copies::beside && 2 * width <= kProcessorsPerQuadrant ? width : 0;
+    return tie(layer.id.number, layer.input.sources[0], distance) && distance == 0;
   }
 
   [[nodiscard]] bool copies_holes(const Layer& layer) const {

@@ -165,6 +165,51 @@ TEST_CASE("keys that are written stay as they are") {
   CHECK(layers[4].write_gap == 2);
 }
 
+TEST_CASE("written offsets decide the order of operands, their copies, and the processors") {
+  const auto copies = [](std::string_view first, std::string_view second, std::string_view sum) {
+    return inserted_in(check_placed(
+        {fmt::format("[{{op: conv2d, out_channels: 8, {}}}, {{op: conv2d, out_channels: 8, {}}},"
+                     " {{op: add, in_sequences: [0, 1], {}}}]",
+                     first, second, sum),
+         {3, 4, 4},
+         {},
+         &kMax78002}));
+  };
+  CHECK(copies("out_offset: 0", "", "") == 0);
+  CHECK(copies("", "out_offset: 0", "") == 0);
+  CHECK(copies("out_offset: 0x2004", "", "in_offset: 0x2000") == 0);
+  CHECK(copies("out_offset: 0x2000", "out_offset: 0x4000", "") == 1);
+  CHECK(copies("output_processors: 0xff", "output_processors: 0xff000000", "") == 1);
+  const std::string head =
+      "{op: conv2d, out_channels: 16, in_sequences: input, in_offset: 0, out_offset: 0x100, "
+      "output: true}";
+  check_placed({fmt::format("[{0}, {0}, {0}, {0}]", head), {3, 4, 4}});
+}
+
+TEST_CASE("a copy moves to other memories if its source's are full, and serves every reader") {
+  for (const int channels : {8, 16})
+    CHECK(
+        inserted_in(check_placed(
+            {fmt::format("[{{{0}}}, {{{0}}}, {{{0}}}, {{{0}, eltwise: add, in_sequences: [0, 2]}}]",
+                         fmt::format("op: conv2d, out_channels: {}", channels)),
+             {3, 60, 60}})) == 1);
+  CHECK(
+      inserted_in(check_placed({fmt::format("[{{op: conv2d, out_channels: 32}}, {{op: conv2d, "
+                                            "out_channels: 48}}, {0}, {0}, {0}]",
+                                            "{op: conv2d, out_channels: 4, in_sequences: [0, 1]}"),
+                                {3, 4, 4}})) == 3);
+}
+
+TEST_CASE("the first layer need not read the input") {
+  check_placed({R"(
+data_buffer: [{name: past, channels: 4, dim: 3}]
+layers:
+  - {op: none, in_sequences: past, buffer_shift: 1}
+  - {op: fc, in_sequences: input, out_channels: 4, buffer_insert: 1}
+  - {op: none, in_sequences: past})",
+                {6}});
+}
+
 TEST_CASE("a data buffer, jumps and odd names are placed and written back") {
   check_placed({R"(
 data_buffer: [{name: "12", channels: 4, dim: 3}]
@@ -190,6 +235,11 @@ TEST_CASE("what does not fit is named, with a change that helps") {
   CHECK(shortage(
             "[{op: conv2d, out_channels: 256}, {op: conv2d, out_channels: 200, quantization: 4}]",
             {64, 4, 4}) == "accepted");
+  CHECK_MENTIONS(
+      shortage(
+          "[{op: conv2d, pad: 0, out_channels: 8, max_pool: 2, pool_stride: 2, data_format: hwc}]",
+          {3, 160, 160}),
+      "needs padding on both axes; but for that, streaming would");
   CHECK_MENTIONS(shortage("[{op: fc, out_channels: 600}]", {4}), "`--no-bias 0`");
   CHECK_MENTIONS(shortage("[{op: none}]", {64, 100, 100}), "shrink the input to about 64x90x90");
   CHECK(shortage("[{op: none}]", {64, 90, 90}) == "accepted");
