@@ -1,5 +1,6 @@
 #include "board/accelerator.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "board/cpu.h"
@@ -43,7 +44,15 @@ std::uint32_t Accelerator::read(std::uint32_t address, unsigned bytes) {
                 "the accelerator takes whole words only: read through a `volatile uint32_t *`");
   const std::uint32_t value = chip_.read(address);
   if (target.kind != BusTarget::Kind::data) return value;
-  last_read_.emplace(address, chip_.data_word(address).value_or(DataWord{}));
+  const DataWord& word =
+      last_read_.emplace(address, chip_.data_word(address).value_or(DataWord{})).second;
+  // Lanes that hold no channel are often undefined, but a result has at least one that does.
+  if (std::ranges::none_of(word, &Origin::defined, &DataByte::origin) &&
+      !std::exchange(warned_of_undefined_, true))
+    chip_.findings().add("W6",
+                         fmt::format("the firmware reads an undefined result at {:#010x}: {}",
+                                     address, describe(word[0].origin)),
+                         likely_cause(word[0].origin));
   if (recorder_ != nullptr) recorder_->read(chip_, address, value);
   return value;
 }

@@ -46,6 +46,7 @@ class Accelerator {
   std::int64_t started_at_ = 0;
   std::int64_t duration_ = 0;
   std::optional<std::int64_t> end_time_;
+  bool warned_of_undefined_ = false;
   std::optional<std::pair<std::uint32_t, DataWord>> last_read_;
 };
 

@@ -19,6 +19,8 @@ enum class HostRegister {
   heap_end,
   handler,
   interrupt_enabled,
+  fingerprint_bytes,
+  fingerprints,
   end
 };
 
@@ -46,10 +48,9 @@ class Board final : public Peripherals {
   std::vector<Diagnostic> run() {
     std::optional<Diagnostic> failure = run_to_end();
     std::vector<Diagnostic> diagnostics = accelerator_.chip().findings().diagnostics();
-    if (!failure) return diagnostics;
-    if (const std::optional<Diagnostic> cause = cause_of_wrong_result())
-      diagnostics.push_back(*cause);
-    diagnostics.push_back(*failure);
+    for (const std::optional<Diagnostic>& more :
+         {departure_, failure && !knows_answer_ ? last_result_read() : std::nullopt, failure})
+      if (more) diagnostics.push_back(*more);
     for (Diagnostic& diagnostic : diagnostics) diagnostic.where = in_file(settings_.name);
     return diagnostics;
   }
@@ -105,6 +106,19 @@ class Board final : public Peripherals {
     if (reg == HostRegister::heap_end) cpu_.limit_stack(value);
     if (reg == HostRegister::handler) handler_ = value;
     if (reg == HostRegister::interrupt_enabled) interrupt_enabled_ = value != 0;
+    if (reg == HostRegister::fingerprint_bytes) fingerprint_bytes_ = value;
+    if (reg == HostRegister::fingerprints) check_fingerprints(value - kFlashAddress);
+  }
+
+  /// They show even a change that is too small to reach the final result.
+  void check_fingerprints(std::size_t offset) {
+    if (offset + fingerprint_bytes_ > image_.flash.size())
+      throw Fault("names fingerprints that are not in flash", "declare the table `static const`");
+    std::vector<Fingerprint> known(fingerprint_bytes_ / sizeof(Fingerprint));
+    std::copy_n(&image_.flash[offset], known.size() * sizeof(Fingerprint),
+                reinterpret_cast<char*>(known.data()));
+    knows_answer_ = true;
+    if (!departure_) departure_ = first_departure(known, accelerator_.chip().fingerprints());
   }
 
   /// Nothing if all went well.
@@ -184,12 +198,9 @@ class Board final : public Peripherals {
   }
 
   /// If the firmware looked at results before it failed, they may be why.
-  [[nodiscard]] std::optional<Diagnostic> cause_of_wrong_result() const {
+  [[nodiscard]] std::optional<Diagnostic> last_result_read() const {
     const std::optional<Accelerator::DataRead> read = accelerator_.last_data_read();
     if (!read) return std::nullopt;
-    const std::vector<Fingerprint>& found = accelerator_.chip().fingerprints();
-    if (!image_.fingerprints.empty() && !found.empty())
-      return first_departure(image_.fingerprints, found);
     Diagnostic note{.severity = Severity::warning,
                     .message = "the last result that the firmware read is " + read->place};
     for (int lane = 0; lane < kLanes; ++lane) {
@@ -214,6 +225,9 @@ class Board final : public Peripherals {
   std::uint32_t handler_ = 0;
   bool interrupt_enabled_ = false;
   std::optional<int> exit_status_;
+  std::uint32_t fingerprint_bytes_ = 0;
+  bool knows_answer_ = false;
+  std::optional<Diagnostic> departure_;
 };
 
 }  // namespace

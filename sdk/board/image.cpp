@@ -102,10 +102,6 @@ Image load_image(const std::string& name, std::string_view elf) {
   for (const auto& [function, symbol] : symbols)
     if (ELF32_ST_TYPE(symbol.st_info) == STT_FUNC)
       image.functions[symbol.st_value & ~1U] = function;
-  if (const auto table = symbols.find("q7_fingerprints"); table != symbols.end())
-    image.fingerprints = Bytes(name, image.flash)
-                             .table<Fingerprint>(table->second.st_value - kFlashAddress,
-                                                 table->second.st_size / sizeof(Fingerprint));
   return image;
 }
 

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "chip/fingerprint.h"
 #include "device/device.h"
 
 namespace q7::board {
@@ -20,8 +19,6 @@ struct Image {
   std::string flash;
   std::uint32_t entry = 0;
   std::map<std::uint32_t, std::string> functions;  ///< By address.
-  /// Of the known answer, if `q7 generate` wrote its test.
-  std::vector<Fingerprint> fingerprints;
 
   /// "in `main`"
   [[nodiscard]] std::string place_of(std::uint32_t address) const;

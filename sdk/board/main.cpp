@@ -49,7 +49,7 @@ Build build_or_read(const std::string& path, const Arguments& arguments) {
   if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) {
     if (arguments.has("cflags"))
       refuse({}, "`--cflags` needs a project folder to compile", "drop it");
-    return {.elf = InputFile(path).read_all(kMaxFileBytes), .sources = {path}};
+    return {.elf = InputFile(path).read_all(kMaxFileBytes), .inputs = {path}};
   }
   const Device& device =
       arguments.has("device") ? find_device(arguments.text("device")) : device_of_project(path);
@@ -71,7 +71,7 @@ ExitStatus run(const Arguments& arguments) {
     refuse(in_file(path), fmt::format("it was built for the {}", image.device->name),
            "drop `--device`");
 
-  OutputFiles files(build.sources);
+  OutputFiles files(build.inputs);
   if (arguments.has("trace")) files.check(arguments.text("trace"));
   if (arguments.has("save-elf")) files.write(arguments.text("save-elf"), build.elf);
   Recorder recorder(*image.device);

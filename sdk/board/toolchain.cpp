@@ -56,6 +56,18 @@ std::vector<std::string> sources_of(const fs::path& folder) {
   return sources;
 }
 
+std::vector<std::string> inputs_of(const fs::path& folder) {
+  constexpr std::array<std::string_view, 4> kEndings{".c", ".h", ".inc", ".mk"};
+  std::vector<std::string> inputs{folder / "Makefile"};
+  for (const fs::path& place : {folder, folder / "src", folder / "include"}) {
+    std::error_code ignored;
+    for (const fs::directory_entry& entry : fs::directory_iterator(place, ignored))
+      if (std::ranges::count(kEndings, entry.path().extension().string()) > 0)
+        inputs.push_back(entry.path());
+  }
+  return inputs;
+}
+
 std::vector<std::string> compiler_command(const fs::path& folder, const fs::path& runtime,
                                           const Device& device) {
   return {std::string(kCompiler),
@@ -76,7 +88,7 @@ std::vector<std::string> compiler_command(const fs::path& folder, const fs::path
           "-I" + runtime.string(),
           "-nostartfiles",
           "--specs=nosys.specs",
-          "-Wl,--gc-sections,--undefined=q7_fingerprints",
+          "-Wl,--gc-sections",
           "-T" + (runtime / "board.ld").string(),
           runtime / "startup.c"};
 }
@@ -129,13 +141,17 @@ const Device& device_of_project(const fs::path& folder) {
 
 Build build_project(const fs::path& folder, const Device& device,
                     const std::vector<std::string>& extra_flags) {
-  Build build{.sources = sources_of(folder)};
+  Build build{.inputs = inputs_of(folder)};
+  const std::vector<std::string> sources = sources_of(folder);
   const TemporaryFolder runtime;
   write_runtime(runtime.path(), device);
   std::vector<std::string> command = compiler_command(folder, runtime.path(), device);
   const fs::path elf = runtime.path() / "firmware.elf";
-  command.insert(command.end(), build.sources.begin(), build.sources.end());
-  command.insert(command.end(), extra_flags.begin(), extra_flags.end());
+  command.insert(command.end(), sources.begin(), sources.end());
+  // Floating point runs in software here, whatever the real build does.
+  std::ranges::copy_if(extra_flags, std::back_inserter(command), [](const std::string& flag) {
+    return !flag.starts_with("-mfloat-abi=") && !flag.starts_with("-mfpu=");
+  });
   command.insert(command.end(), {"-lm", "-o", elf});
 
   const std::optional<ProcessResult> result = run_process(command, runtime.path());
@@ -151,7 +167,11 @@ void refuse_build(const fs::path& folder, const Device& device,
                   const std::string& compiler_output) {
   Report report;
   const SourceLocation where = in_file(folder);
-  for (const std::string& name : missing_names(compiler_output))
+  std::set<std::string> names = missing_names(compiler_output);
+  if (names.erase("cnn_time") > 0)
+    report.error(where, "`cnn_time` is not defined")
+        .help("add `volatile uint32_t cnn_time;` to the application");
+  for (const std::string& name : names)
     report
         .error(
             where,

@@ -12,7 +12,7 @@ namespace q7::board {
 struct Build {
   std::string elf;
   std::string compiler_output;
-  std::vector<std::string> sources;
+  std::vector<std::string> inputs;  ///< The files that must not be replaced.
 };
 
 /// The one that the project's Makefile or its cnn.c names. Throws Error.

@@ -12,7 +12,7 @@ namespace {
 
 void present_layers(const Chip& chip, Outcome& outcome) {
   Json& layers = outcome.json["layers"] = Json::array();
-  for (const Explanation& layer : explain(chip.registers(), chip.schedule())) {
+  for (const Explanation& layer : explain(chip.latched_registers(), chip.schedule())) {
     Json json{{"layer", layer.layer}, {"operation", layer.operation}, {"cycles", layer.cycles}};
     outcome.line("layer {}: {}", layer.layer, layer.operation);
     for (const auto& [topic, text] : layer.details) {

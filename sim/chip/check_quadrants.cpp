@@ -1,4 +1,7 @@
 // The quadrants run in step, so they must be told the same.
+#include <algorithm>
+#include <array>
+
 #include "chip/schedule.h"
 
 namespace q7 {
@@ -68,6 +71,15 @@ void compare_layer_registers(const RegisterState& registers, const DecodedLayer&
   }
 }
 
+/// A quadrant that is not running may still hold another network's layer.
+bool is_programmed_for(const RegisterState& registers, int layer, int quadrant) {
+  using enum LayerRegister;
+  return registers.of(layer, quadrant).has(registers.fields().processors) &&
+         std::ranges::all_of(std::array{rows, cols, rptr, lctl2, mode}, [&](LayerRegister reg) {
+           return registers.of(layer, quadrant)[reg] == registers.of(layer)[reg];
+         });
+}
+
 void check_part(const RegisterState& registers, const DecodedLayer& layer, int quadrant,
                 Findings& findings) {
   const LayerFields& f = registers.fields();
@@ -79,11 +91,13 @@ void check_part(const RegisterState& registers, const DecodedLayer& layer, int q
         fmt::format("layer {}: quadrant {} has {} enabled, but its sums are not collected",
                     layer.index, quadrant, own.has(f.processors) ? "processors" : "a bias"),
         fmt::format("set bit {} of the layer's LCTL in quadrant 0", 12 + quadrant));
-  if (!running && (registers.of(layer.index).get(f.summed_quadrants) >> (quadrant - 1) & 1) != 0)
-    findings.add("D7",
-                 fmt::format("layer {} waits for the sums of quadrant {}, which is not running",
-                             layer.index, quadrant),
-                 "start each inference with cnn_start(), which starts every quadrant in use");
+  const bool summed =
+      (registers.of(layer.index).get(f.summed_quadrants) >> (quadrant - 1) & 1) != 0;
+  if (!running && (summed || is_programmed_for(registers, layer.index, quadrant)))
+    findings.add(
+        "D7",
+        fmt::format("layer {} needs quadrant {}, which is not running", layer.index, quadrant),
+        "start each inference with cnn_start(), which starts every quadrant in use");
 }
 
 }  // namespace

@@ -122,6 +122,7 @@ void Chip::start() {
   if (!registers.running[0])
     findings().halt("D11", "quadrant 0 is started with its clocks off",
                     "call cnn_init(), then cnn_start()");
+  machine_.latched = registers;
   schedule_ = decode_schedule(registers, findings());
   check_schedule(registers, schedule_, findings());
   started_ = true;

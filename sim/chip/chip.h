@@ -43,6 +43,7 @@ class Chip {
   [[nodiscard]] const RegisterState& registers() const { return machine_.registers; }
   Findings& findings() { return machine_.findings; }
   /// Of the last start, and of the last inference.
+  [[nodiscard]] const RegisterState& latched_registers() const { return machine_.latched; }
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
   [[nodiscard]] const std::vector<Fingerprint>& fingerprints() const { return fingerprints_; }
 

@@ -63,7 +63,7 @@ class RunningLayer final : public Producer {
         self_(next_writer(layer, machine)),
         input_(layer, self_, machine.memories, machine.findings),
         datapath_(layer, machine.memories),
-        output_(layer, write_targets(machine.registers, layer), consumer_ring, self_,
+        output_(layer, write_targets(machine.latched, layer), consumer_ring, self_,
                 machine.memories, machine.findings, machine.observer),
         line_buffer_(remembered_pixels() * layer.channels()) {
     window_.values.resize(static_cast<std::size_t>(layer.channels()) * layer.scan.kernel.area());
@@ -84,7 +84,7 @@ class RunningLayer final : public Producer {
   }
 
   [[nodiscard]] Fingerprint fingerprint() const {
-    const RegisterState& registers = machine_.registers;
+    const RegisterState& registers = machine_.latched;
     Checksum others;
     for (int quadrant = 0; quadrant < kQuadrants; ++quadrant)
       if (registers.running.at(quadrant))

@@ -13,9 +13,10 @@ namespace q7 {
 using Fifos = std::array<std::vector<std::uint32_t>, kQuadrants>;
 
 struct Machine {
-  explicit Machine(const Device& device) : registers(device), memories(device) {}
+  explicit Machine(const Device& device) : registers(device), latched(device), memories(device) {}
 
   RegisterState registers;
+  RegisterState latched;  ///< As they were at the last start, when they were checked.
   Memories memories;
   Fifos fifos;
   Findings findings;

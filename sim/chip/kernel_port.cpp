@@ -69,7 +69,7 @@ void KernelPort::commit(int processor, int word) {
         fmt::format("word {} of the kernel memory of processor {} is loaded twice before an "
                     "inference",
                     word, processor),
-        "two layers' kernels may lie on top of each other; `calcx4` can cause that");
+        "call cnn_init() before loading; else two layers' kernels may lie on top of each other");
   loaded[word] = true;
   for (int i = 0; i < kKernelWordBytes; ++i)
     memory.store((word + 1) * kKernelWordBytes - 1 - i, pending_.at(i));

@@ -128,7 +128,8 @@ TEST_CASE("every option gives clean C that runs") {
   const NetworkCase recorded = network_case("flatten-linear", "max78002");
   const Workbench full(recorded, {"--softmax", "--timer", "2", "--boost", "2.5", "--zero-sram",
                                   "--max-checklines", "1"});
-  const Finished done = full.board({"--cflags", kStrict, "--save-elf", "kept.elf"});
+  const Finished done = full.board(
+      {"--cflags", kStrict + " -mfloat-abi=softfp -mfpu=fpv4-sp-d16", "--save-elf", "kept.elf"});
   CHECK_MENTIONS(done.out, "-> Class 1: ");
   CHECK_MENTIONS(done.out, "inference time: ");
   CHECK(full.board({}, "kept.elf").out == done.out);
@@ -221,13 +222,13 @@ TEST_CASE("firmware in the vendor's manner runs unchanged") {
 TEST_CASE("a change by hand fails with its cause") {
   const NetworkCase recorded = network_case("stream-hwc", "max78000");
   Workbench weight(recorded);
-  weight.edit("p/weights.h", "KERNELS", ", \\\n  0x", ", 0x40 ^ 0x");
+  weight.edit("p/weights.h", "KERNELS", ", \\\n  0x", ", 1 ^ 0x");
   weight.check_fails("layer 0 has other weights");
   Workbench offset(network_case("residual-add", "max78000"));
   offset.edit("p/cnn.c", "{REG_RPTR(1),", "}", " + 1}");
   offset.check_fails("layer 1 reads at offset");
   Workbench value(recorded);
-  value.edit("p/sampledata.h", "SAMPLE_INPUT_0", "0x", "0x808080 ^ 0x");
+  value.edit("p/sampledata.h", "SAMPLE_INPUT_0", "0x", "1 ^ 0x");
   value.check_fails("layer 0 reads other input");
   Workbench missing(recorded);
   missing.edit("p/main.c", "load_input", "i = 0", "i = 1");
@@ -270,13 +271,19 @@ TEST_CASE("results are not there before the inference has had its time") {
   bench.check_fails("reads data memory while an inference runs");
 }
 
+TEST_CASE("undefined results are pointed out, even without a known answer") {
+  Workbench bench(network_case("flatten-linear"), {"--no-kat"});
+  bench.edit("p/main.c", "main", "cnn_load_weights();", "");
+  CHECK_MENTIONS(bench.board().err, "which was never loaded [W6]");
+}
+
 TEST_CASE("what is no firmware for this board is refused") {
   Workbench bench(network_case("flatten-linear"));
   REQUIRE(bench.board({"--save-elf", "kept.elf"}).status == 0);
   bench.write("cut.elf", read_file(bench / "kept.elf").substr(0, 5000));
   for (const std::string name : {"cut.elf", "p/main.c", "absent", "."})
     CHECK(bench.board({}, name).status == 2);
-  CHECK(bench.board({"--trace", "p/main.c"}).status == 2);
+  CHECK(bench.board({"--trace", "p/weights.h"}).status == 2);
 }
 
 }  // namespace

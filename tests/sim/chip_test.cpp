@@ -135,6 +135,22 @@ TEST_CASE("D7: no quadrant is left out") {
                 "quadrant 2 is not running");
 }
 
+TEST_CASE("D7: a quadrant that writes for itself must run too") {
+  check_finding(
+      Firmware(
+          {"[{op: none, processors: 0xff000, output_processors: 0xff000, out_offset: 0x100}]", {8}})
+          .flip_ctrl(ctrl::kRun, 1),
+      "D7", "layer 0 needs quadrant 1");
+}
+
+TEST_CASE("an inference runs on the registers that it was started with") {
+  CHECK(streamed()
+            .insert("input",
+                    poke(kMax78000Registers.register_address(0, 1, LayerRegister::wptr), 0x1ff00))
+            .findings()
+            .empty());
+}
+
 TEST_CASE("D8: each FIFO gets one frame") {
   check_finding(streamed().drop("input"), "D8", "FIFO 0 was given 0 words, but layer 0 takes 64");
   check_finding(streamed().insert("input", poke(fifo::kDataAddress, 0)), "D8", "given 65 words");

@@ -9,6 +9,9 @@
 #define E_NO_ERROR 0
 #define E_SUCCESS 0
 
+/* Fails the run if the last inference departs from SAMPLE_FINGERPRINTS, a constant table. */
+void q7_check_fingerprints(const uint32_t* table, size_t bytes);
+
 /* ---- The core ---- */
 
 typedef enum { CNN_IRQn = 101 } IRQn_Type;

@@ -16,6 +16,8 @@ typedef struct {
   char* heap_end;      /* the stack may not grow below this */
   void (*handler)(void);
   uint32_t interrupt_enabled;
+  uint32_t fingerprint_bytes;
+  const uint32_t* fingerprints;
 } host_t;
 #define HOST ((volatile host_t*)0x4ffff000)
 
@@ -37,6 +39,11 @@ void Reset_Handler(void) {
   setvbuf(stdout, NULL, _IONBF, 0); /* so that the last words before a hang are seen */
   __libc_init_array();
   exit(main());
+}
+
+void q7_check_fingerprints(const uint32_t* table, size_t bytes) {
+  HOST->fingerprint_bytes = bytes;
+  HOST->fingerprints = table;
 }
 
 /* ---- What the C library needs ---- */
