@@ -5,7 +5,6 @@ find_package(PNG REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 # Debian's CMake package for libzip names tools that it does not install.
-find_package(PkgConfig REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 
 q7_add_library(sdk
@@ -35,6 +34,7 @@ q7_add_library(sdk
   formats/files/text_file.cpp
   formats/files/zip.cpp
   formats/trace/trace_file.cpp
+  formats/training/policy_file.cpp
   report/activations.cpp
   report/fit.cpp
   report/page.cpp
@@ -62,6 +62,7 @@ add_executable(q7
   cli/replay.cpp
   cli/report.cpp
   cli/run.cpp
+  cli/train.cpp
   cli/verify.cpp)
 target_link_libraries(q7 PRIVATE command_line nlohmann_json::nlohmann_json)
 install(TARGETS q7)

@@ -1,38 +1,9 @@
-# Classifies Fashion-MNIST: 1x28x28 in, 10 scores out. q7 places it.
+# Classifies Fashion-MNIST with 8-bit weights: 1x28x28 in, 10 scores out.
 arch: fashion
 
 layers:
-  - name: conv1                     # -> 16x28x28
-    operation: conv2d
-    kernel_size: 3x3
-    pad: 1
-    activate: relu
-
-  - name: conv2                     # -> 24x14x14
-    max_pool: 2
-    pool_stride: 2
-    operation: conv2d
-    kernel_size: 3x3
-    pad: 1
-    activate: relu
-
-  - name: conv3                     # -> 32x7x7
-    max_pool: 2
-    pool_stride: 2
-    operation: conv2d
-    kernel_size: 3x3
-    pad: 1
-    activate: relu
-
-  - name: conv4                     # -> 32x3x3
-    max_pool: 3
-    pool_stride: 2
-    operation: conv2d
-    kernel_size: 3x3
-    pad: 1
-    activate: relu
-
-  - name: scores                    # -> 10x1x1
-    flatten: true
-    operation: linear
-    output_width: 32
+  - {name: conv1, op: conv2d, out_channels: 16, activate: relu}
+  - {name: conv2, op: conv2d, out_channels: 24, activate: relu, max_pool: 2, pool_stride: 2}
+  - {name: conv3, op: conv2d, out_channels: 32, activate: relu, max_pool: 2, pool_stride: 2}
+  - {name: conv4, op: conv2d, out_channels: 32, activate: relu, max_pool: 2, pool_stride: 2}
+  - {name: scores, op: linear, out_channels: 10, flatten: true, output_width: 32}

@@ -2,17 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "network/bind.h"
 #include "network/weight_keys.h"
 
 namespace q7 {
 namespace {
-
-std::vector<float> floats_under(const Checkpoint& checkpoint, const std::string& key) {
-  const Array* array = checkpoint.find(key);
-  return array == nullptr ? std::vector<float>{} : array->floats();
-}
 
 /// Checkpoints keep integers in float32, which is what the training layers load.
 Array as_stored(const Dimensions& dimensions, const std::vector<std::int8_t>& values, int factor) {
@@ -25,7 +21,9 @@ Array as_stored(const Dimensions& dimensions, const std::vector<std::int8_t>& va
 class Converter {
  public:
   Converter(const Checkpoint& source, const ConvertOptions& options, Report& report)
-      : source_(source), options_(options), report_(report), result_{.checkpoint = source} {}
+      : source_(source), options_(options), report_(report), result_{.checkpoint = source} {
+    std::erase_if(result_.checkpoint.entries, std::mem_fn(&Checkpoint::Entry::is_training_state));
+  }
 
   void convert_layer(const LayerDescription& layer, const WeightKeys& keys) {
     fake_quant::Parameters parameters = read(keys);
@@ -70,11 +68,7 @@ class Converter {
   }
 
   [[nodiscard]] fake_quant::Parameters read(const WeightKeys& keys) const {
-    const double quantile = stored_number(source_, keys.beside("shift_quantile")).value_or(1);
-    return {.weights = floats_under(source_, keys.weight),
-            .bias = floats_under(source_, keys.bias()),
-            .weight_bits = stored_weight_bits(source_, keys).value_or(options_.weight_bits),
-            .shift_quantile = static_cast<float>(std::clamp(quantile, -1e9, 1e9))};
+    return float_parameters(source_, keys, options_.weight_bits);
   }
 
   fake_quant::Parameters fold(const LayerDescription& layer, const WeightKeys& keys,
@@ -82,13 +76,10 @@ class Converter {
     const std::string norm = keys.beside("bn.");
     std::erase_if(result_.checkpoint.entries,
                   [&](const Checkpoint::Entry& entry) { return entry.key.starts_with(norm); });
+    fake_quant::BatchNorm batch_norm = stored_batch_norm(source_, keys);
+    batch_norm.epsilon = options_.batch_norm_epsilon;
     return fake_quant::fold_batch_norm(convolution_of(layer, source_.find(keys.weight)->dimensions),
-                                       std::move(parameters),
-                                       {.mean = floats_under(source_, norm + "running_mean"),
-                                        .variance = floats_under(source_, norm + "running_var"),
-                                        .scale = floats_under(source_, norm + "weight"),
-                                        .offset = floats_under(source_, norm + "bias"),
-                                        .epsilon = options_.batch_norm_epsilon});
+                                       std::move(parameters), batch_norm);
   }
 
   /// `net.0.weight` and `net.2.weight` would both keep their shift in `net.output_shift`. Such
@@ -159,6 +150,27 @@ void report_for(const WeightKeys& keys, const Checkpoint& checkpoint, const Erro
 }
 
 }  // namespace
+
+std::vector<float> floats_under(const Checkpoint& checkpoint, const std::string& key) {
+  const Array* array = checkpoint.find(key);
+  return array == nullptr ? std::vector<float>{} : array->floats();
+}
+
+fake_quant::Parameters float_parameters(const Checkpoint& checkpoint, const WeightKeys& keys,
+                                        int default_bits) {
+  const double quantile = stored_number(checkpoint, keys.beside("shift_quantile")).value_or(1);
+  return {.weights = floats_under(checkpoint, keys.weight),
+          .bias = floats_under(checkpoint, keys.bias()),
+          .weight_bits = stored_weight_bits(checkpoint, keys).value_or(default_bits),
+          .shift_quantile = static_cast<float>(std::clamp(quantile, -1e9, 1e9))};
+}
+
+fake_quant::BatchNorm stored_batch_norm(const Checkpoint& checkpoint, const WeightKeys& keys) {
+  return {.mean = floats_under(checkpoint, keys.beside("bn.running_mean")),
+          .variance = floats_under(checkpoint, keys.beside("bn.running_var")),
+          .scale = floats_under(checkpoint, keys.beside("bn.weight")),
+          .offset = floats_under(checkpoint, keys.beside("bn.bias"))};
+}
 
 bool holds_floats(const Description& description, const Checkpoint& checkpoint) {
   Report ignored;

@@ -4,6 +4,7 @@
 #include "fake_quant/fake_quant_engine.h"
 #include "network/checkpoint.h"
 #include "network/description.h"
+#include "network/weight_keys.h"
 
 namespace q7 {
 
@@ -29,6 +30,12 @@ struct Conversion {
   /// What the integers were made from, after folding. Layers that share weights are included.
   FloatParameters parameters;
 };
+
+/// What a float checkpoint holds. A key that is absent gives no values.
+std::vector<float> floats_under(const Checkpoint& checkpoint, const std::string& key);
+fake_quant::Parameters float_parameters(const Checkpoint& checkpoint, const WeightKeys& keys,
+                                        int default_bits);
+fake_quant::BatchNorm stored_batch_norm(const Checkpoint& checkpoint, const WeightKeys& keys);
 
 /// Whether a layer of the description would take weights that are not whole numbers.
 bool holds_floats(const Description& description, const Checkpoint& checkpoint);

@@ -47,7 +47,7 @@ void correlate(const Convolution& conv, const QuantizedParameters& parameters,
 }
 
 double round_and_activate(double value, Activation activation) {
-  double rounded = std::floor(value * kStepsPerUnit + 0.5) / kStepsPerUnit;
+  double rounded = round_to_grid(value);
   if (activation == Activation::relu) rounded = std::max(rounded, 0.0);
   if (activation == Activation::abs) rounded = std::abs(rounded);
   return clip_to_range(rounded);

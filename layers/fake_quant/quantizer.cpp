@@ -6,6 +6,7 @@
 #include "core/arithmetic.h"
 #include "core/layer.h"
 #include "core/report.h"
+#include "fake_quant/grid.h"
 #include "q7/fake_quant.h"
 
 namespace q7::fake_quant {
@@ -50,12 +51,10 @@ int output_shift_for(float limit, int weight_bits) {
 }
 
 std::vector<std::int8_t> round_all(const std::vector<float>& values, int weight_bits, int shift) {
-  const float half_range = std::ldexp(1.0F, weight_bits - 1);
-  const float scale = std::ldexp(half_range, -shift);
+  const WeightGrid grid(weight_bits, shift);
   std::vector<std::int8_t> result(values.size());
   std::ranges::transform(values, result.begin(), [&](float value) {
-    return static_cast<std::int8_t>(
-        std::clamp(std::floor(value * scale + 0.5F), -half_range, half_range - 1));
+    return static_cast<std::int8_t>(grid.nearest(value));
   });
   return result;
 }

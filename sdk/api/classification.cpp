@@ -3,10 +3,24 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/layer.h"
+
 namespace q7 {
 
 bool has_class_scores(const Layer& layer) {
   return layer.output.pixels() == 1 && layer.output.channels > 1;
+}
+
+const Layer& classifier_of(const Network& network) {
+  std::vector<int> candidates = network.outputs;
+  std::erase_if(candidates, [&](int number) { return !has_class_scores(network.layers[number]); });
+  if (candidates.size() == 1) return network.layers[candidates[0]];
+  const Layer& last = network.layers[network.outputs.back()];
+  refuse(last.id.where.start,
+         candidates.empty()
+             ? fmt::format("the network is no classifier: its output is {}", to_string(last.output))
+             : "several outputs hold class scores",
+         "a classifier has one output of Cx1x1; `q7 run --output` gives the values of any other");
 }
 
 std::vector<int> top_classes(std::span<const std::int32_t> scores, int count) {

@@ -12,6 +12,9 @@ namespace q7 {
 /// Whether the layer's output is one score for each of several classes.
 bool has_class_scores(const Layer& layer);
 
+/// The one output with class scores. Throws Error.
+const Layer& classifier_of(const Network& network);
+
 /// The best `count` classes, best first. Among equal scores the lower class wins, as in argmax.
 std::vector<int> top_classes(std::span<const std::int32_t> scores, int count);
 

@@ -19,18 +19,6 @@ constexpr std::size_t kConfusionsShown = 10;
 
 using Matrix = std::vector<std::vector<std::int64_t>>;
 
-const Layer& classifier_of(const Network& network) {
-  std::vector<int> candidates = network.outputs;
-  std::erase_if(candidates, [&](int number) { return !has_class_scores(network.layers[number]); });
-  if (candidates.size() == 1) return network.layers[candidates[0]];
-  const Layer& last = network.layers[network.outputs.back()];
-  refuse(last.id.where.start,
-         candidates.empty()
-             ? fmt::format("the network is no classifier: its output is {}", to_string(last.output))
-             : "several outputs hold class scores",
-         "`eval` needs one output of Cx1x1; for any other, use `q7 run --output`");
-}
-
 void print_table(const Matrix& confusion, Outcome& outcome) {
   std::int64_t largest = std::ssize(confusion);
   for (const std::vector<std::int64_t>& row : confusion)

@@ -87,8 +87,9 @@ ExitStatus run_verb_and_print(const Words& words, const std::vector<Verb>& verbs
 }
 
 ExitStatus dispatch(const Words& words) {
-  const std::vector<Verb> verbs{run_verb(),    eval_verb(),  verify_verb(),   quantize_verb(),
-                                report_verb(), place_verb(), generate_verb(), replay_verb()};
+  const std::vector<Verb> verbs{run_verb(),      eval_verb(),     verify_verb(),
+                                quantize_verb(), train_verb(),    report_verb(),
+                                place_verb(),    generate_verb(), replay_verb()};
   if (words.empty()) {
     print(stderr, overview(verbs));
     return ExitStatus::refused;

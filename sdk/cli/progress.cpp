@@ -20,15 +20,21 @@ Progress::~Progress() {
   if (shown_) std::fputs(kClearLine, stderr);
 }
 
-void Progress::advance() {
-  ++done_;
+bool Progress::keep(std::string_view line) const {
+  if (on_terminal_) fmt::print(stderr, "{}{}\n", kClearLine, line);
+  return on_terminal_;
+}
+
+void Progress::advance(std::int64_t samples, std::string_view note) {
+  done_ += samples;
   if (!on_terminal_ || Clock::now() - last_shown_ < kInterval) return;
   last_shown_ = Clock::now();
   shown_ = true;
   const double rate =
       static_cast<double>(done_) / std::chrono::duration<double>(last_shown_ - start_).count();
-  fmt::print(stderr, "{}{} of {} inputs ({} %), {:.0f} a second, {:.0f} s to go", kClearLine, done_,
-             total_, 100 * done_ / total_, rate, static_cast<double>(total_ - done_) / rate);
+  fmt::print(stderr, "{}{}{} of {} inputs ({} %), {:.0f} a second, {:.0f} s to go", kClearLine,
+             note, done_, total_, 100 * done_ / total_, rate,
+             static_cast<double>(total_ - done_) / rate);
 }
 
 }  // namespace q7::cli

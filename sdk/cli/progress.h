@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string_view>
 
 namespace q7::cli {
 
@@ -14,7 +15,9 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  void advance();
+  void advance(std::int64_t samples = 1, std::string_view note = "");
+  /// Shows a line that stays. Returns false in a pipe, where it shows nothing.
+  [[nodiscard]] bool keep(std::string_view line) const;
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -40,6 +40,7 @@ Verb run_verb();
 Verb eval_verb();
 Verb verify_verb();
 Verb quantize_verb();
+Verb train_verb();
 Verb report_verb();
 Verb place_verb();
 Verb generate_verb();

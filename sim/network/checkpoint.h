@@ -10,12 +10,17 @@
 
 namespace q7 {
 
+/// The keys of the optimiser's state start with this and a dot.
+constexpr std::string_view kTrainingStateKey = "q7_training_state";
+
 struct Checkpoint {
   struct Entry {
     std::string key;
     Array array;
     /// What stands here instead of a tensor, if something does. It is an error only when needed.
     std::string opaque;
+
+    [[nodiscard]] bool is_training_state() const { return key.starts_with(kTrainingStateKey); }
   };
 
   std::string file;

@@ -34,14 +34,18 @@ class RecordedLayer {
     const std::vector<Tensor<double>> inputs = samples();
     const std::size_t operands = layer_.value("operands", 1);
     const std::size_t batch = inputs.size() / operands;
+    std::map<std::string, std::vector<double>> gradients;
     for (std::size_t sample = 0; sample < batch; ++sample) {
       std::vector<Tensor<double>> own(operands);
       for (std::size_t k = 0; k < operands; ++k) own[k] = inputs[k * batch + sample];
       const Tensor<double> output = forward(own);
       for (const double value : output.values())
         scaled.push_back(value * facts_["output_scale"].get<double>());
+      if (arrays_.contains("grad_input")) backward(own, output.shape(), sample, gradients);
     }
     CHECK(scaled == arrays_.at("output_int").values());
+    for (const std::string name : {"grad_input", "grad_weight", "grad_bias"})
+      if (arrays_.contains(name)) check_close(name, gradients[name]);
   }
 
  private:
@@ -106,19 +110,64 @@ class RecordedLayer {
     CHECK(folded.bias == floats("bias"));
   }
 
-  [[nodiscard]] Tensor<double> forward(const std::vector<Tensor<double>>& operands) const {
+  [[nodiscard]] std::optional<Elementwise> elementwise() const {
     using enum Elementwise;
     const std::map<std::string, Elementwise> operations{
         {"add", add}, {"sub", sub}, {"or", bit_or}, {"xor", bit_xor}};
-    if (operations.contains(op_)) return fake_quant::combine(operations.at(op_), operands);
-    Tensor<double> values = operands[0];
-    if (!layer_["pooling"].is_null())
-      values = fake_quant::pool(
-          {layer_["pooling"] == "Max" ? PoolKind::max : PoolKind::average, extent("pool_size"),
-           extent("pool_stride"), extent("pool_dilation"), layer_["avg_pool_rounding"]},
-          values);
+    return operations.contains(op_) ? std::optional(operations.at(op_)) : std::nullopt;
+  }
+
+  [[nodiscard]] Pool pool() const {
+    if (layer_["pooling"].is_null()) return {};
+    return {layer_["pooling"] == "Max" ? PoolKind::max : PoolKind::average, extent("pool_size"),
+            extent("pool_stride"), extent("pool_dilation"), layer_["avg_pool_rounding"]};
+  }
+
+  [[nodiscard]] Tensor<double> forward(const std::vector<Tensor<double>>& operands) const {
+    if (const auto operation = elementwise()) return fake_quant::combine(*operation, operands);
+    const Tensor<double> values = fake_quant::pool(pool(), operands[0]);
     return arrays_.contains("weight") ? fake_quant::convolve(convolution(), parameters(), values)
                                       : values;
+  }
+
+  /// Adds one sample's share to the gradients of the whole batch.
+  void backward(const std::vector<Tensor<double>>& operands, const Shape& output,
+                std::size_t sample, std::map<std::string, std::vector<double>>& sums) const {
+    const auto add = [&](const std::string& name, std::span<const double> values,
+                         std::size_t first) {
+      if (arrays_.contains(name)) sums[name].resize(arrays_.at(name).size());
+      for (const double value : values) sums[name].at(first++) += value;
+    };
+    const std::vector<double> all = arrays_.at("grad_output").values();
+    const std::span own = std::span(all).subspan(sample * output.size(), output.size());
+    std::vector gradients{Tensor<double>(output, {own.begin(), own.end()})};
+    if (arrays_.contains("weight")) {
+      const auto [input, weights, bias] = fake_quant::convolve_backward(
+          convolution(), parameters(), fake_quant::pool(pool(), operands[0]), gradients[0]);
+      add("grad_weight", weights, 0);
+      add("grad_bias", bias, 0);
+      gradients[0] = input;
+    }
+    const auto operation = elementwise();
+    gradients = operation
+                    ? fake_quant::combine_backward(*operation, operands, gradients[0])
+                    : std::vector{fake_quant::pool_backward(pool(), operands[0], gradients[0])};
+    for (std::size_t k = 0; k < gradients.size(); ++k)
+      add("grad_input", gradients[k].values(),
+          k * arrays_.at("grad_input").size() / gradients.size() +
+              sample * gradients[k].values().size());
+  }
+
+  void check_close(const std::string& name, const std::vector<double>& found) const {
+    const std::vector<double> wanted = arrays_.at(name).values();
+    REQUIRE(found.size() == wanted.size());
+    double largest = 0;
+    double error = 0;
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      largest = std::max(largest, std::abs(wanted[i]));
+      error = std::max(error, std::abs(found[i] - wanted[i]));
+    }
+    CHECK_MESSAGE(error <= 1e-6 * largest, name);
   }
 
   Json facts_;
@@ -127,7 +176,7 @@ class RecordedLayer {
   Arrays arrays_;
 };
 
-TEST_CASE("every recorded layer gives the hardware's values, with no tolerance") {
+TEST_CASE("every recorded layer gives the hardware's values exactly, and PyTorch's gradients") {
   for (const std::string& folder : case_folders("fake-quant")) {
     CAPTURE(folder);
     RecordedLayer(folder).check();

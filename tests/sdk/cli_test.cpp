@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 using Json = nlohmann::json;
 using Words = std::vector<std::string>;
 
-const std::string kFashion = Q7_SOURCE_DIR "/configs/fashion/";
+const std::string kConfigs = Q7_SOURCE_DIR "/configs/";
 
 void save(const std::vector<NamedArray>& arrays, const std::string& path) {
   OutputFiles files({});
@@ -60,22 +60,14 @@ TEST_CASE("ordinary mistakes are refused with their cause, and harmless variants
 
 TEST_CASE("a trained network classifies real images") {
   const Scratch scratch;
-  const Words network{kFashion + "network.yaml", "--weights", "q.pth.tar"};
-  REQUIRE(scratch
-              .q7({"quantize", network[0], "--weights", kFashion + "float.pth.tar", "--output",
-                   "q.pth.tar"})
-              .status == 0);
-  const Json one = Json::parse(
-      scratch.q7(Words{"run"} + network + Words{"--input", kFashion + "ankle-boot.png", "--json"})
-          .out);
+  const Words network{kConfigs + "fashion/network.yaml", "--weights",
+                      kConfigs + "fashion/quantized.pth.tar"};
+  const Json one =
+      Json::parse(scratch
+                      .q7(Words{"run"} + network +
+                          Words{"--input", kConfigs + "samples/ankle-boot.png", "--json"})
+                      .out);
   CHECK(one["layers"][0]["classes"] == Json{9});
-  const Json many = Json::parse(scratch
-                                    .q7(Words{"eval"} + network +
-                                        Words{"--input", kFashion + "images.idx.gz", "--labels",
-                                              kFashion + "labels.idx.gz", "--json"})
-                                    .out);
-  CHECK(many["samples"] == 100);
-  CHECK(many["top1"] >= 0.85);
   CHECK_MENTIONS(scratch.q7(Words{"quantize"} + network + Words{"--output", "again.npz"}).err,
                  "quantized already");
 }

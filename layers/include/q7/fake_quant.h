@@ -56,6 +56,28 @@ Tensor<double> pool(const Pool& settings, const Tensor<double>& input);
 /// Takes one or more operands of equal shape. Sums are clipped once, at the end.
 Tensor<double> combine(Elementwise operation, std::span<const Tensor<double>> operands);
 
+// Each of these takes a layer's arguments and the gradient of its output. Rounding passes a
+// gradient unchanged, and a clip blocks it where it changed the rounded value. The output shift
+// counts as a constant.
+
+struct Gradients {
+  Tensor<double> input;
+  std::vector<double> weights;
+  std::vector<double> bias;
+};
+
+Gradients convolve_backward(const Convolution& convolution, const Parameters& parameters,
+                            const Tensor<double>& input, const Tensor<double>& output_gradient);
+
+/// A maximum passes all to the first of its window's largest values.
+Tensor<double> pool_backward(const Pool& settings, const Tensor<double>& input,
+                             const Tensor<double>& output_gradient);
+
+/// One for each operand. The bitwise operations pass none.
+std::vector<Tensor<double>> combine_backward(Elementwise operation,
+                                             std::span<const Tensor<double>> operands,
+                                             const Tensor<double>& output_gradient);
+
 /// What an output is multiplied by to give the accelerator's integer: 128, but
 /// 2^(weight_bits + 6) for a wide layer.
 double output_scale(const Convolution& convolution, int weight_bits);

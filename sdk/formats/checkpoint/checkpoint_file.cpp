@@ -63,16 +63,18 @@ Checkpoint read_checkpoint(const std::string& path) {
          "save the state dict with `torch.save`, or its arrays in order with `numpy.savez`");
 }
 
-void write_checkpoint(const Checkpoint& checkpoint, const std::string& target, OutputFiles& files) {
+void check_checkpoint_name(const std::string& target) {
   const std::string name = lower_case(target);
-  if (name.ends_with(".npz")) {
-    write_npz_checkpoint(checkpoint, target, files);
-  } else if (name.ends_with(".tar") || name.ends_with(".pth") || name.ends_with(".pt")) {
-    write_torch_zip(checkpoint, target, files);
-  } else {
+  if (!name.ends_with(".npz") && !name.ends_with(".tar") && !name.ends_with(".pth") &&
+      !name.ends_with(".pt"))
     refuse(in_file(target), "its name does not say which format to write",
            "end it in .npz, .pth.tar, .pth or .pt");
-  }
+}
+
+void write_checkpoint(const Checkpoint& checkpoint, const std::string& target, OutputFiles& files) {
+  check_checkpoint_name(target);
+  lower_case(target).ends_with(".npz") ? write_npz_checkpoint(checkpoint, target, files)
+                                       : write_torch_zip(checkpoint, target, files);
 }
 
 }  // namespace q7

@@ -58,14 +58,10 @@ class StateDictReader {
       : checkpoint_{.file = path}, storage_bytes_(std::move(storage_bytes)) {}
 
   Checkpoint read(const Value& root) && {
-    const Value& state_dict = *find_state_dict(root);
-    if (state_dict.items.size() / 2 > kMaxCheckpointEntries)
-      refuse(in_file(checkpoint_.file),
-             fmt::format("it has more than {} entries", kMaxCheckpointEntries),
-             "check that this is the right file");
-    for (std::size_t i = 0; i + 1 < state_dict.items.size(); i += 2)
-      if (state_dict.items[i]->kind == Kind::string)
-        add(std::string(state_dict.items[i]->text), *state_dict.items[i + 1]);
+    add_all(*find_state_dict(root));
+    if (const Value* state = root.find(kTrainingStateKey);
+        state != nullptr && state->kind == Kind::dict)
+      add_all(*state);
     if (const Value* arch = root.find("arch"); arch != nullptr && arch->kind == Kind::string)
       checkpoint_.arch = arch->text;
     if (const Value* epoch = root.find("epoch")) checkpoint_.epoch = epoch->integer;
@@ -87,6 +83,16 @@ class StateDictReader {
                ? fmt::format("it holds a whole `{}`, whose code q7 will not run", root.text)
                : "it holds no `state_dict`",
            "save it with `torch.save({'state_dict': model.state_dict()}, path)`");
+  }
+
+  void add_all(const Value& dict) {
+    if (dict.items.size() / 2 > kMaxCheckpointEntries)
+      refuse(in_file(checkpoint_.file),
+             fmt::format("it has more than {} entries", kMaxCheckpointEntries),
+             "check that this is the right file");
+    for (std::size_t i = 0; i + 1 < dict.items.size(); i += 2)
+      if (dict.items[i]->kind == Kind::string)
+        add(std::string(dict.items[i]->text), *dict.items[i + 1]);
   }
 
   void add(std::string key, const Value& value) {

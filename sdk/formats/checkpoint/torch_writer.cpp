@@ -79,6 +79,15 @@ void write_tensor(const Array& array, const std::string& storage_key, PickleWrit
   pickle.op(Opcode::tuple).op(Opcode::reduce);
 }
 
+void write_entry(const Checkpoint::Entry& entry, const std::string& storage_key,
+                 PickleWriter& pickle, ZipWriter& archive) {
+  const bool has_storage_type = storage_type(entry.array.type) != kStorageTypes.end();
+  Array array = has_storage_type ? entry.array
+                                 : Array::of_floats(entry.array.dimensions, entry.array.floats());
+  write_tensor(array, storage_key, pickle.string(entry.key));
+  archive.add("archive/data/" + storage_key, std::move(array.bytes));
+}
+
 }  // namespace
 
 void write_torch_zip(const Checkpoint& checkpoint, const std::string& target, OutputFiles& files) {
@@ -88,18 +97,21 @@ void write_torch_zip(const Checkpoint& checkpoint, const std::string& target, Ou
   if (!checkpoint.arch.empty()) pickle.string("arch").string(checkpoint.arch);
   if (checkpoint.avg_pool_rounding) pickle.string(kAverageRoundingKey).op(Opcode::newtrue);
 
-  pickle.string("state_dict").empty_ordered_dict().op(Opcode::mark);
+  // The optimiser's state stands apart, so that a model can load the state dict as it is.
   int storages = 0;
-  for (const Checkpoint::Entry& entry : checkpoint.entries) {
-    if (!entry.opaque.empty()) continue;
-    const bool has_storage_type = storage_type(entry.array.type) != kStorageTypes.end();
-    Array array = has_storage_type ? entry.array
-                                   : Array::of_floats(entry.array.dimensions, entry.array.floats());
-    const std::string key = std::to_string(storages++);
-    write_tensor(array, key, pickle.string(entry.key));
-    archive.add("archive/data/" + key, std::move(array.bytes));
+  for (const bool training_state : {false, true}) {
+    if (training_state &&
+        std::ranges::none_of(checkpoint.entries, &Checkpoint::Entry::is_training_state))
+      break;
+    pickle.string(training_state ? kTrainingStateKey : "state_dict")
+        .empty_ordered_dict()
+        .op(Opcode::mark);
+    for (const Checkpoint::Entry& entry : checkpoint.entries)
+      if (entry.opaque.empty() && entry.is_training_state() == training_state)
+        write_entry(entry, std::to_string(storages++), pickle, archive);
+    pickle.op(Opcode::setitems);
   }
-  archive.add("archive/data.pkl", pickle.op(Opcode::setitems).op(Opcode::setitems).finish());
+  archive.add("archive/data.pkl", pickle.op(Opcode::setitems).finish());
   archive.add("archive/byteorder", "little");
   archive.add("archive/version", "3\n");
   archive.close();

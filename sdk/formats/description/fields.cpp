@@ -228,6 +228,26 @@ std::vector<const yaml::Node*> Fields::list(std::string_view key) const {
   return found->second->items;
 }
 
+std::vector<yaml::Node::Entry> Fields::mapping(std::string_view key) const {
+  const auto found = values_.find(key);
+  if (found == values_.end()) return {};
+  if (found->second->kind != Kind::mapping)
+    error(key, fmt::format("`{}` is not a mapping", key))
+        .help("indent a `name:` line below it for each entry");
+  return found->second->entries;
+}
+
+std::optional<double> Fields::share(std::string_view key) const {
+  const std::optional<std::string> written = text(key);
+  if (!written) return std::nullopt;
+  double value = -1;
+  const char* end = written->data() + written->size();
+  if (std::from_chars(written->data(), end, value).ptr == end && value >= 0 && value <= 1)
+    return value;
+  error(key, fmt::format("`{}` is `{}`", key, *written)).help("use a number from 0 to 1");
+  return std::nullopt;
+}
+
 std::optional<std::size_t> Fields::choice_index(std::string_view key,
                                                 std::span<const std::string_view> words) const {
   const std::optional<std::string> written = text(key);

@@ -55,6 +55,9 @@ class Fields {
   /// One reference, or a list of up to `most`.
   [[nodiscard]] std::vector<Reference> references(std::string_view key, std::size_t most) const;
   [[nodiscard]] std::vector<const yaml::Node*> list(std::string_view key) const;
+  [[nodiscard]] std::vector<yaml::Node::Entry> mapping(std::string_view key) const;
+  /// A real number from 0 to 1.
+  [[nodiscard]] std::optional<double> share(std::string_view key) const;
 
   /// One of several words, in any case.
   template <class T>

@@ -1,0 +1,2 @@
+start_epoch: 6
+weight_bits: 8

@@ -1,0 +1,73 @@
+// The gradients of the single fake-quant layers.
+#include <algorithm>
+
+#include "core/layer.h"
+#include "core/report.h"
+#include "fake_quant/grid.h"
+#include "train/conv_pass.h"
+
+namespace q7::fake_quant {
+namespace {
+
+void require_shape(const Tensor<double>& gradient, const Shape& output) {
+  if (gradient.shape() != output)
+    refuse({},
+           fmt::format("the gradient is {}, but the output is {}", to_string(gradient.shape()),
+                       to_string(output)),
+           "give one value for each of the output's");
+}
+
+}  // namespace
+
+Gradients convolve_backward(const Convolution& convolution, const Parameters& parameters,
+                            const Tensor<double>& input, const Tensor<double>& output_gradient) {
+  require_valid(convolution, quantize(parameters), input.shape());
+  require_shape(output_gradient, output_shape(convolution, input.shape()));
+  train::Weights weights{.parameters = parameters};
+  train::ConvPass pass(weights, convolution, input.shape(), true);
+  pass.forward({input});
+  train::WeightGradients sums;
+  train::Batch inputs = pass.backward({output_gradient}, sums);
+  return {std::move(inputs[0]), std::move(sums.weights), std::move(sums.bias)};
+}
+
+Tensor<double> pool_backward(const Pool& settings, const Tensor<double>& input,
+                             const Tensor<double>& output_gradient) {
+  require_valid(settings, input.shape());
+  const Shape out = output_shape(settings, input.shape());
+  require_shape(output_gradient, out);
+  const PoolWindows windows(settings, input.shape());
+  Tensor<double> result(input.shape());
+  for (std::size_t i = 0; i < windows.starts.size(); ++i) {
+    const double* values = &input.values()[windows.starts[i]];
+    double* gradients = &result.values()[windows.starts[i]];
+    const double gradient = output_gradient.values()[i];
+    if (settings.kind == PoolKind::max) {
+      gradients[*std::ranges::max_element(windows.offsets, {},
+                                          [&](int offset) { return values[offset]; })] += gradient;
+    } else {
+      for (const int offset : windows.offsets)
+        gradients[offset] += gradient / settings.window.area();
+    }
+  }
+  return result;
+}
+
+std::vector<Tensor<double>> combine_backward(Elementwise operation,
+                                             std::span<const Tensor<double>> operands,
+                                             const Tensor<double>& output_gradient) {
+  const Tensor<double> unclipped = combine_unclipped(operation, operands);
+  require_shape(output_gradient, unclipped.shape());
+  std::vector<Tensor<double>> result(operands.size(), Tensor<double>(unclipped.shape()));
+  if (operation != Elementwise::add && operation != Elementwise::sub) return result;
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    const double sign = operation == Elementwise::sub && i > 0 ? -1 : 1;
+    std::ranges::transform(unclipped.values(), output_gradient.values(), result[i].values().begin(),
+                           [&](double value, double gradient) {
+                             return value == clip_to_range(value) ? sign * gradient : 0;
+                           });
+  }
+  return result;
+}
+
+}  // namespace q7::fake_quant

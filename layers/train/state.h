@@ -1,0 +1,42 @@
+// Everything that training changes, and how a checkpoint holds it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "network/checkpoint.h"
+#include "network/network.h"
+#include "train/weights.h"
+
+namespace q7::train {
+
+struct State {
+  WeightsByLayer weights;
+  std::map<int, int> owners;  ///< For each convolution: the layer whose weights it uses.
+  int epochs = 0;             ///< Done so far.
+  std::int64_t steps = 0;
+};
+
+/// Random weights. Throws Error for a network that cannot be trained.
+State fresh_state(const Description& description, const Network& network, bool batch_norm,
+                  std::uint64_t seed, Report& report);
+
+/// Takes the weights of a float checkpoint.
+void load_weights(const Description& description, const Checkpoint& checkpoint, State& state);
+/// Takes the optimiser's state and the epoch too. Throws Error if the checkpoint lacks them.
+void load_progress(const Checkpoint& checkpoint, State& state);
+
+/// Under the keys of the vendor's training layers.
+Checkpoint to_checkpoint(const State& state);
+
+/// Calls `visit(ending of its key, values, member of WeightGradients)` for each that is learned.
+template <class AnyWeights, class Visit>
+void for_each_parameter(AnyWeights& weights, const Visit& visit) {
+  visit(".op.weight", weights.parameters.weights, &WeightGradients::weights);
+  visit(".op.bias", weights.parameters.bias, &WeightGradients::bias);
+  if (!weights.batch_norm) return;
+  visit(".bn.weight", weights.batch_norm->scale, &WeightGradients::scale);
+  visit(".bn.bias", weights.batch_norm->offset, &WeightGradients::offset);
+}
+
+}  // namespace q7::train

@@ -1,0 +1,13 @@
+// The vendor's two files of training settings. Both throw Error.
+#pragma once
+
+#include <string>
+
+#include "train/trainer.h"
+
+namespace q7 {
+
+train::Policy read_policy(const std::string& path, Report& report);
+train::Milestones read_schedule(const std::string& path, Report& report);
+
+}  // namespace q7
