@@ -14,6 +14,9 @@ void check_placement_rules(const HardwareNetwork& hardware, Report& report);
 /// FIFO input, streaming layers and their ring buffers.
 void check_stream_rules(const HardwareNetwork& hardware, Report& report);
 
+/// Of those rules, the ones that no choice of processors or offsets can mend.
+bool breaks_stream_errata(const HardwareNetwork& hardware);
+
 /// Proves that every layer reads the tensor its description names, and that outputs and the data
 /// buffer survive. It follows the accelerator's order of reads and writes, so an output may
 /// overlap its input wherever that is safe. The rules above must hold.

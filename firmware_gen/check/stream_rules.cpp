@@ -165,6 +165,14 @@ void check_readahead_banks(Chain chain, Report& report) {
 
 }  // namespace
 
+bool breaks_stream_errata(const HardwareNetwork& hardware) {
+  Report report;
+  const Chain chain = streaming_chain(hardware, report);
+  for (const HardwareLayer& hw : chain)
+    check_errata(hw, &hw == &chain.back(), hardware.device(), report);
+  return report.error_count() > 0;
+}
+
 void check_stream_rules(const HardwareNetwork& hardware, Report& report) {
   if (hardware.fifo) check_fifo_input(hardware.layers.front(), *hardware.network, report);
   const Chain chain = streaming_chain(hardware, report);

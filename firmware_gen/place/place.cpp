@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "check/check.h"
 #include "place/by_hand.h"
 #include "place/offsets.h"
 #include "place/processor_search.h"
@@ -77,8 +78,10 @@ class Placer {
   [[nodiscard]] bool has_copies() const { return has_copies_; }
   /// The warnings of the placement that was found, or why none was.
   [[nodiscard]] const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
-  /// The rule that kept it from streaming enough layers, if one did.
-  [[nodiscard]] const std::vector<Diagnostic>& stream_obstacle() const { return stream_obstacle_; }
+  /// The rule that kept it from streaming enough layers, if one did and memory is short.
+  [[nodiscard]] std::vector<Diagnostic> stream_obstacle() const {
+    return closest_ > 0 ? stream_obstacle_ : std::vector<Diagnostic>{};
+  }
 
  private:
   static constexpr std::int64_t kUnsuitable = INT64_MAX - 1;
@@ -98,7 +101,9 @@ class Placer {
         if (std::optional<PlacedNetwork> placed =
                 complete(routing, search.closest_bases(), in_place))
           return placed;
-      if (refusals_ == 0) note_failure(closest.excess() + 1, explain_shortage(lowest, closest));
+      if (refusals_ == 0)
+        note_failure(breaks_stream_errata(lowest) ? kUnsuitable : closest.excess() + 1,
+                     explain_shortage(lowest, closest));
     }
     return std::nullopt;
   }
