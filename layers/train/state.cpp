@@ -15,7 +15,12 @@ std::string progress_key(std::string_view name) {
   return fmt::format("{}.{}", kTrainingStateKey, name);
 }
 
-void check_trainable(const Network& network, Report& report) {
+void check_trainable(const Description& description, const Network& network, Report& report) {
+  for (const LayerDescription& layer : description.layers)
+    if (layer.binds_weights() && layer.output_shift)
+      LayerReport(layer.id, report)
+          .error("output_shift", "its `output_shift` would replace the one that training derives")
+          .help("drop `output_shift`");
   if (network.data_buffer)
     report
         .error(network.data_buffer->where.start,
@@ -73,9 +78,17 @@ std::vector<float> progress_values(const Checkpoint& checkpoint, const std::stri
 
 }  // namespace
 
+void fold_batch_norm(Weights& weights) {
+  if (weights.batch_norm)
+    weights.parameters =
+        fake_quant::fold_batch_norm(weights.conv, weights.parameters, *weights.batch_norm);
+  weights.batch_norm.reset();
+  std::erase_if(weights.moments, [](const auto& entry) { return entry.first.starts_with(".bn."); });
+}
+
 State fresh_state(const Description& description, const Network& network, bool batch_norm,
                   std::uint64_t seed, Report& report) {
-  check_trainable(network, report);
+  check_trainable(description, network, report);
   std::mt19937_64 random(seed);
   State state;
   for (const Layer& layer : network.layers) {
@@ -93,7 +106,8 @@ State fresh_state(const Description& description, const Network& network, bool b
     Weights weights{key_name(layer.id, state.weights),
                     *layer.conv,
                     {initial_weights(*layer.conv, random), zeros, kFloatBits}};
-    if (batch_norm && !zeros.empty() && !layer.wide())
+    // With one value for each channel, a small batch has no statistics to speak of.
+    if (batch_norm && !zeros.empty() && !layer.wide() && layer.output.pixels() > 1)
       weights.batch_norm = {zeros, ones, ones, zeros};
     weights.described_bits = description.layers[owner].quantization.value_or(WeightFormat{0}).bits;
     state.weights[owner] = std::move(weights);
@@ -104,7 +118,8 @@ State fresh_state(const Description& description, const Network& network, bool b
   return state;
 }
 
-void load_weights(const Description& description, const Checkpoint& checkpoint, State& state) {
+void load_weights(const Description& description, const Checkpoint& checkpoint, bool batch_norm,
+                  State& state) {
   Report ignored;
   const KeyAssignment assignment = assign_weight_keys(description, checkpoint, ignored);
   const auto is_quantized = [&](const std::optional<WeightKeys>& keys) {
@@ -115,17 +130,14 @@ void load_weights(const Description& description, const Checkpoint& checkpoint, 
     const WeightKeys keys = assignment.layers[number].value_or(WeightKeys{});
     weights.name = keys.weight.ends_with(".op.weight") ? keys.prefix() : keys.module();
     weights.parameters = float_parameters(checkpoint, keys, quantized ? 8 : kFloatBits);
-    if (description.layers[number].ignore_bias) weights.parameters.bias.clear();
-    weights.batch_norm.reset();
-    if (!keys.has_batch_norm(checkpoint)) continue;
-    const fake_quant::BatchNorm norm = stored_batch_norm(checkpoint, keys);
+    weights.batch_norm = keys.has_batch_norm(checkpoint)
+                             ? std::optional(stored_batch_norm(checkpoint, keys))
+                             : std::nullopt;
+    const bool without_bias = description.layers[number].ignore_bias;
     const auto uses =
         std::ranges::count(state.owners, number, [](const auto& entry) { return entry.second; });
-    if (quantized || uses > 1) {
-      weights.parameters = fake_quant::fold_batch_norm(weights.conv, weights.parameters, norm);
-    } else {
-      weights.batch_norm = norm;
-    }
+    if (!batch_norm || quantized || without_bias || uses > 1) fold_batch_norm(weights);
+    if (without_bias) weights.parameters.bias.clear();
   }
 }
 

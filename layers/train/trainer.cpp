@@ -61,7 +61,7 @@ Trainer::Trainer(const Network& network, int scores, const Dataset& data, const 
       settings_(settings),
       state_(state),
       graph_(network, state.weights, state.owners) {
-  check_policy(report);
+  assign_overrides(report);
   std::vector<int> all(data.labels.size());
   std::iota(all.begin(), all.end(), 0);
   all = shuffled(std::move(all), settings.seed, 0);
@@ -71,18 +71,22 @@ Trainer::Trainer(const Network& network, int scores, const Dataset& data, const 
   training_.assign(all.begin() + held_out, all.end());
 }
 
-void Trainer::check_policy(Report& report) const {
+void Trainer::assign_overrides(Report& report) {
   std::map<std::string, int> numbers;
   std::vector<std::string> names;
   for (const auto& [number, weights] : state_.weights)
     numbers[names.emplace_back(weights.name)] = number;
+  for (const auto& [number, weights] : state_.weights)
+    numbers.try_emplace(network_.layers[number].id.name, number);
   for (const auto& [name, own] : settings_.policy.overrides) {
-    const int described =
-        numbers.contains(name) ? state_.weights.at(numbers[name]).described_bits : 0;
-    if (!numbers.contains(name))
+    if (name.empty() || !numbers.contains(name)) {
       report.error(own.where, "no layer with weights is named `{}`", name)
           .help("there are {}", joined(names, ", "));
-    if (described != 0 && described != own.weight_bits)
+      continue;
+    }
+    overridden_bits_[numbers[name]] = own.weight_bits;
+    if (const int described = state_.weights.at(numbers[name]).described_bits;
+        described != 0 && described != own.weight_bits)
       report.error(own.where, "`{}` has `quantization: {}` in the description", name, described)
           .help("give its width in one place");
   }
@@ -92,16 +96,13 @@ void Trainer::check_policy(Report& report) const {
 void Trainer::start_quantizing() {
   const Policy& policy = settings_.policy;
   for (auto& [number, weights] : state_.weights) {
-    if (weights.batch_norm)
-      weights.parameters =
-          fake_quant::fold_batch_norm(weights.conv, weights.parameters, *weights.batch_norm);
-    weights.batch_norm.reset();
-    std::erase_if(weights.moments,
-                  [](const auto& entry) { return entry.first.starts_with(".bn."); });
-    const auto own = policy.overrides.find(weights.name);
-    const int bits = own == policy.overrides.end() ? policy.weight_bits : own->second.weight_bits;
-    weights.parameters.weight_bits = weights.described_bits != 0 ? weights.described_bits : bits;
-    weights.parameters.shift_quantile = policy.shift_quantile;
+    fold_batch_norm(weights);
+    if (!policy.is_default || !weights.quantized()) {
+      weights.parameters.weight_bits =
+          overridden_bits_.contains(number) ? overridden_bits_.at(number) : policy.weight_bits;
+      weights.parameters.shift_quantile = policy.shift_quantile;
+    }
+    if (weights.described_bits != 0) weights.parameters.weight_bits = weights.described_bits;
   }
 }
 
@@ -146,8 +147,8 @@ void Trainer::update(const std::map<int, WeightGradients>& gradients, double rat
 }
 
 EpochResult Trainer::run_epoch(const std::function<void(const Score&)>& observe) {
-  if (state_.epochs >= settings_.policy.start_epoch) start_quantizing();
-  EpochResult result{state_.epochs, state_.weights.begin()->second.quantized()};
+  if (state_.epochs >= settings_.policy.start_epoch || state_.quantized()) start_quantizing();
+  EpochResult result{state_.epochs, state_.quantized()};
   const auto batch_at = [&](const std::vector<int>& samples, std::size_t first) {
     return std::span(samples).subspan(
         first, std::min<std::size_t>(settings_.batch_size, samples.size() - first));

@@ -23,7 +23,8 @@ struct Policy {
   int start_epoch = 0;
   int weight_bits = 8;
   float shift_quantile = 1;
-  std::map<std::string, Override> overrides;  ///< By Weights::name.
+  std::map<std::string, Override> overrides;  ///< By the name of a layer, or of its weights.
+  bool is_default = false;                    ///< Then weights that have a width already keep it.
 };
 
 /// The rate is multiplied by `gamma` at each of these epochs.
@@ -79,7 +80,7 @@ class Trainer {
   [[nodiscard]] std::int64_t training_samples() const { return std::ssize(training_); }
 
  private:
-  void check_policy(Report& report) const;
+  void assign_overrides(Report& report);
   void start_quantizing();
   [[nodiscard]] double learning_rate(double share_of_epoch) const;
   /// Adds to `score`, and returns the gradient of the batch's mean loss.
@@ -92,6 +93,7 @@ class Trainer {
   const Settings& settings_;
   State& state_;
   Graph graph_;
+  std::map<int, int> overridden_bits_;  ///< By layer.
   std::vector<int> training_;
   std::vector<int> validation_;
 };

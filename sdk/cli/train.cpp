@@ -28,18 +28,12 @@ train::Settings training_settings(const Arguments& arguments, Report& report) {
     arguments.refuse_value("validation", "use a share below 1, such as 0.1");
   if (arguments.has("schedule"))
     settings.milestones = read_schedule(arguments.text("schedule"), report);
-  settings.policy.start_epoch = settings.epochs * 2 / 3;
-  if (arguments.text("policy") == "None") {
-    settings.policy.start_epoch = std::numeric_limits<int>::max();
-  } else if (arguments.has("policy")) {
+  const bool stays_in_floats = arguments.text("policy") == "None";
+  settings.policy = {
+      .start_epoch = stays_in_floats ? std::numeric_limits<int>::max() : settings.epochs * 2 / 3,
+      .is_default = true};
+  if (arguments.has("policy") && !stays_in_floats)
     settings.policy = read_policy(arguments.text("policy"), report);
-    if (settings.policy.start_epoch >= settings.epochs)
-      report
-          .warning(in_file(arguments.text("policy")),
-                   "`start_epoch` is {}, so no epoch is quantization-aware",
-                   settings.policy.start_epoch)
-          .help("raise `--epochs`, or lower `start_epoch`");
-  }
   return settings;
 }
 
@@ -62,9 +56,24 @@ train::State starting_state(const Arguments& arguments, const LoadRequest& reque
     refuse(in_file(request.weights), "it is quantized already, and training needs floats",
            "name the checkpoint from training");
   const Checkpoint checkpoint = read_checkpoint(request.weights);
-  train::load_weights(description, checkpoint, state);
+  train::load_weights(description, checkpoint, !arguments.has("no-batch-norm"), state);
   if (request.weights == arguments.text("output")) train::load_progress(checkpoint, state);
   return state;
+}
+
+void warn_if_policy_is_idle(const Arguments& arguments, const train::Settings& settings,
+                            const train::State& state, Report& report) {
+  if (state.quantized() && arguments.has("policy") && state.epochs < settings.policy.start_epoch) {
+    report.warning({}, "the checkpoint is quantization-aware already, so there is no float stage")
+        .help("start from an earlier checkpoint, or from scratch, to get one");
+  } else if (!settings.policy.is_default && !state.quantized() &&
+             settings.policy.start_epoch >= settings.epochs) {
+    report
+        .warning(in_file(arguments.text("policy")),
+                 "`start_epoch` is {}, so no epoch is quantization-aware",
+                 settings.policy.start_epoch)
+        .help("raise `--epochs`, or lower `start_epoch`");
+  }
 }
 
 void save(const train::State& state, const LoadedNetwork& loaded, const std::string& target,
@@ -122,6 +131,7 @@ void train_network(const Arguments& arguments, Outcome& outcome, Report& report)
         .help("add `output_width: 32`");
   const train::Dataset data = read_dataset(loaded, labels, scores.output.channels);
   train::State state = starting_state(arguments, request, loaded, settings.seed, report);
+  warn_if_policy_is_idle(arguments, settings, state, report);
   train::Trainer trainer(loaded.network, scores.id.number, data, settings, state, report);
 
   outcome.json = {{"output", target}, {"epochs", Json::array()}};

@@ -82,9 +82,7 @@ TEST_CASE("folding keeps what the float stage computes") {
   train::Graph graph(network, state.weights, state.owners);
   for (int step = 0; step < 30; ++step) graph.forward(inputs, kScores, true);
   const double before = half_square(graph.forward(inputs, kScores, false));
-  for (auto& [number, weights] : state.weights)
-    if (const auto norm = std::exchange(weights.batch_norm, std::nullopt))
-      weights.parameters = fake_quant::fold_batch_norm(weights.conv, weights.parameters, *norm);
+  for (auto& entry : state.weights) train::fold_batch_norm(entry.second);
   CHECK(half_square(graph.forward(inputs, kScores, false)) ==
         doctest::Approx(before).scale(0).epsilon(1e-4));
 }

@@ -80,9 +80,7 @@ void check_placement_free_calls(const NetworkCase& recorded, Workbench& bench) {
   for (std::int64_t i = 0; i < input.shape().size(); ++i)
     hwc.push_back(input.values()[i % input.shape().channels * input.shape().pixels() +
                                  i / input.shape().channels]);
-  bench.write("p/chw.inc",
-              joined(std::vector<int>(input.values().begin(), input.values().end()), ","));
-  bench.write("p/hwc.inc", joined(hwc, ","));
+  const std::vector<int> chw(input.values().begin(), input.values().end());
   bench.use_main("placement_free.c");
 
   const std::map<std::string, Array> expected = read_arrays(recorded.folder + "/expected.npz");
@@ -98,11 +96,14 @@ void check_placement_free_calls(const NetworkCase& recorded, Workbench& bench) {
   const auto unloaded = expected.find("unload_" + recorded.device);
   const std::string unload =
       unloaded == expected.end() ? "" : unloaded->second.bytes.substr(0, all_outputs.size());
-  const Finished done =
-      bench.board({"--cflags", fmt::format("-DOUTPUT_BYTES={} -DUNLOADED_BYTES={}",
-                                           joined(sizes, ","), unload.size())});
-  CHECK_MESSAGE(done.status == 0, done.err);
-  CHECK(done.out == lines + lines + lines + checksum_line(unload));
+  for (const bool channels_first : {true, false}) {
+    bench.write("p/input.inc", joined(channels_first ? chw : hwc, ","));
+    const Finished done = bench.board(
+        {"--cflags", fmt::format("-DOUTPUT_BYTES={} -DUNLOADED_BYTES={} -DCHANNELS_FIRST={:d}",
+                                 joined(sizes, ","), unload.size(), channels_first)});
+    CHECK_MESSAGE(done.status == 0, done.err);
+    CHECK(done.out == lines + lines + checksum_line(unload));
+  }
 }
 
 TEST_CASE("generated projects are clean C99, pass, and do what their trace says") {

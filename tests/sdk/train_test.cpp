@@ -92,6 +92,31 @@ TEST_CASE("training goes on from a checkpoint of format 1") {
         first_epoch({"--epochs", "1", "--output", "b.npz"})["loss"].get<double>());
 }
 
+TEST_CASE("going on from a checkpoint keeps its widths, and obeys the options") {
+  Classroom room;
+  const std::string stored = data_path("formats/training-1.pth.tar");
+  const auto holds = [&](std::string_view key) {
+    return read_file(room / "a.npz").find(key) != std::string::npos;
+  };
+  REQUIRE(room.train({"--epochs", "1", "--weights", stored, "--output", "a.npz", "--no-batch-norm"})
+              .status == 0);
+  CHECK(!holds("stem.bn."));
+  REQUIRE(room.train({"--epochs", "3", "--weights", stored, "--output", "a.npz", "--no-bias", "0"})
+              .status == 0);
+  CHECK(!holds("stem.op.bias"));
+
+  REQUIRE(
+      room.q7(CommandLine{"train", "net.yaml", "--epochs", "4", "--resume", "--output", "a.npz"} +
+              labelled_images())
+          .status == 0);
+  CHECK(read_arrays(room / "a.npz").at("stem.weight_bits").values()[0] == 4);
+
+  room.write("net.yaml",
+             "layers: [{max_pool: 4, pool_stride: 4, out_channels: 4, output_shift: 1},\n"
+             "         {op: linear, flatten: true, out_channels: 10}]");
+  CHECK_MENTIONS(room.train({"--output", "b.npz"}).err, "drop `output_shift`");
+}
+
 TEST_CASE("faulty training settings are refused before any work") {
   const std::vector<std::pair<std::string_view, std::string_view>> policies{
       {"weight_bits: 8", "start_epoch"},

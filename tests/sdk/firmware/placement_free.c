@@ -1,16 +1,13 @@
-/* Runs one input three ways through the placement-free calls, and prints checksums of each output
- * and of what cnn_unload() gives. */
+/* Runs one input through the placement-free calls, and prints checksums of each output and of what
+ * cnn_unload() gives. A large input fits the flash only once, so CHANNELS_FIRST picks its order. */
 #include <stdio.h>
 
 #include "cnn.h"
 
 volatile uint32_t cnn_time;
 
-static const int8_t chw[CNN_INPUT_SIZE] = {
-#include "chw.inc"
-};
-static const int8_t hwc[CNN_INPUT_SIZE] = {
-#include "hwc.inc"
+static const int8_t input[CNN_INPUT_SIZE] = {
+#include "input.inc"
 };
 static const size_t output_bytes[CNN_OUTPUT_COUNT] = {OUTPUT_BYTES};
 static uint32_t buffer[CNN_UNLOAD_WORDS];
@@ -34,14 +31,18 @@ int main(void) {
   cnn_load_bias();
   cnn_configure();
   if (cnn_verify_weights() != CNN_OK) return 1;
-  if (cnn_feed_row(1, hwc) != CNN_FAIL) return 2;
+  if (cnn_feed_row(1, input) != CNN_FAIL) return 2;
 
-  cnn_feed_chw(chw);
-  print_outputs();
-  cnn_feed_hwc(hwc);
-  print_outputs();
-  for (int row = 0; row < CNN_INPUT_HEIGHT; row++)
-    cnn_feed_row(row, &hwc[row * CNN_INPUT_WIDTH * CNN_INPUT_CHANNELS]);
+  if (CHANNELS_FIRST) {
+    cnn_feed_chw(input);
+    print_outputs();
+    cnn_feed_chw(input);
+  } else {
+    cnn_feed_hwc(input);
+    print_outputs();
+    for (int row = 0; row < CNN_INPUT_HEIGHT; row++)
+      cnn_feed_row(row, &input[row * CNN_INPUT_WIDTH * CNN_INPUT_CHANNELS]);
+  }
   print_outputs();
   cnn_unload(buffer);
   print_checksum(UNLOADED_BYTES);
