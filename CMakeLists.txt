@@ -1,8 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
-project(q7 VERSION 0.1.0 LANGUAGES CXX)
+project(q7 VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Simulator, trainer and firmware generator for the MAX78000 and MAX78002")
 
 option(Q7_BUILD_TESTS "Build the tests, the example and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(Q7_INSTALL "Add the install rules and the Debian package" ${PROJECT_IS_TOP_LEVEL})
+option(Q7_BUILD_PYTHON "Build the Python package's extension" OFF)
 
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -12,6 +18,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
                     -Wno-missing-field-initializers)
 # The weight quantizer is defined in single float32 steps; a fused multiply-add would skip one.
 add_compile_options(-ffp-contract=off)
+# The same objects go into the programs, the shared library and the Python extension.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options($<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
 
 find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -21,7 +30,6 @@ find_package(Threads REQUIRED)
 # of no other, so a dependency in the wrong direction does not compile.
 function(q7_add_library name)
   add_library(${name} STATIC ${ARGN})
-  add_library(q7::${name} ALIAS ${name})
   target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/include)

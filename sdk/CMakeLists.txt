@@ -47,14 +47,14 @@ target_link_libraries(sdk
   PUBLIC sim layers firmware_gen
   PRIVATE JPEG::JPEG PNG::PNG PkgConfig::libzip yaml-cpp ZLIB::ZLIB)
 
-add_library(command_line STATIC cli/arguments.cpp cli/console.cpp cli/vendor_options.cpp)
-target_compile_definitions(command_line PRIVATE Q7_VERSION="${PROJECT_VERSION}")
-target_link_libraries(command_line PUBLIC sdk PRIVATE Boost::program_options)
+add_library(q7_console STATIC cli/arguments.cpp cli/console.cpp cli/vendor_options.cpp)
+target_compile_definitions(q7_console PRIVATE Q7_VERSION="${PROJECT_VERSION}")
+target_link_libraries(q7_console PUBLIC sdk PRIVATE Boost::program_options)
 
-add_executable(q7
+add_library(q7_verbs STATIC
   cli/eval.cpp
   cli/generate.cpp
-  cli/main.cpp
+  cli/help.cpp
   cli/network_options.cpp
   cli/place.cpp
   cli/progress.cpp
@@ -63,9 +63,13 @@ add_executable(q7
   cli/report.cpp
   cli/run.cpp
   cli/train.cpp
+  cli/verbs.cpp
   cli/verify.cpp)
-target_link_libraries(q7 PRIVATE command_line nlohmann_json::nlohmann_json)
-install(TARGETS q7)
+target_link_libraries(q7_verbs PUBLIC q7_console PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(q7 cli/main.cpp)
+target_link_libraries(q7 PRIVATE q7_verbs)
+set(Q7_PROGRAMS q7)
 
 # Unicorn is under the GPL, so it is linked into this optional executable and nothing else.
 pkg_check_modules(unicorn IMPORTED_TARGET GLOBAL unicorn>=2)
@@ -80,8 +84,13 @@ if(unicorn_FOUND)
     board/recorder.cpp
     board/toolchain.cpp)
   q7_embed_files(q7-board runtime.inc board/runtime board.ld mxc.h startup.c)
-  target_link_libraries(q7-board PRIVATE command_line PkgConfig::unicorn)
-  install(TARGETS q7-board)
+  target_link_libraries(q7-board PRIVATE q7_console PkgConfig::unicorn)
+  list(APPEND Q7_PROGRAMS q7-board)
 else()
   message(WARNING "Unicorn 2 was not found, so q7-board and its tests are not built")
+endif()
+
+add_subdirectory(package)
+if(Q7_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()

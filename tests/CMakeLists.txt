@@ -52,8 +52,23 @@ target_link_libraries(emulated_avx512 PRIVATE sim)
 target_link_libraries(sim_tests PRIVATE emulated_avx512)
 
 add_executable(fake_quant_example examples/fake_quant_example.cpp)
-target_link_libraries(fake_quant_example PRIVATE q7::layers)
+target_link_libraries(fake_quant_example PRIVATE q7::q7)
 add_test(NAME examples.fake_quant COMMAND fake_quant_example)
 
 add_executable(q7_bench bench/bench.cpp)
 target_link_libraries(q7_bench PRIVATE sdk)
+
+# The package is tested as it is installed.
+if(Q7_BUILD_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  set(site ${PROJECT_BINARY_DIR}/site-packages)
+  add_test(NAME python.install
+           COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --component python --prefix ${site})
+  set_tests_properties(python.install PROPERTIES FIXTURES_SETUP python_package)
+  add_test(NAME python.package COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(python.package PROPERTIES
+    FIXTURES_REQUIRED python_package
+    COST 100
+    ENVIRONMENT_MODIFICATION "PYTHONPATH=set:${site};PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+endif()

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/layer.h"
 #include "core/text.h"
 #include "fast/fast_engine.h"
 #include "formats/checkpoint/checkpoint_file.h"
@@ -38,6 +39,7 @@ void drop_biases(const std::vector<int>& numbers, Description& description, Repo
 }
 
 Checkpoint checkpoint_for(const LoadRequest& request, const Description& description) {
+  if (request.held.weights) return *request.held.weights;
   if (!request.weights.empty()) return read_checkpoint(request.weights);
   if (std::ranges::any_of(description.layers, &LayerDescription::binds_weights))
     refuse({}, "the network needs weights", "name its checkpoint with `--weights FILE`");
@@ -72,16 +74,21 @@ Shape open_input(const LoadRequest& request, const Description& description,
   if (path.empty())
     refuse({}, "the size of the input is not known",
            "give a sample with `--input FILE`, or its size with `--input-shape CxHxW`");
-  samples =
-      std::make_unique<Samples>(path, SampleOptions{request.input_shape, request.fold,
-                                                    description.layers[0].op == Operator::conv1d});
+  const SampleOptions options{request.input_shape, request.fold,
+                              description.layers[0].op == Operator::conv1d};
+  samples = request.held.input ? std::make_unique<Samples>(path, request.held.input, options)
+                               : std::make_unique<Samples>(path, options);
   return samples->shape();
 }
 
 }  // namespace
 
 LoadedNetwork load_network(const LoadRequest& request, Report& report) {
-  Description description = read_description(request.description, *request.device, report);
+  Description description =
+      request.held.description
+          ? parse_description(TextFile(request.description, *request.held.description),
+                              *request.device, report)
+          : read_description(request.description, *request.device, report);
   drop_biases(request.layers_without_bias, description, report);
 
   LoadedNetwork loaded{.description = description, .fifo = request.fifo};
@@ -114,6 +121,13 @@ std::unique_ptr<Engine> LoadedNetwork::make_engine(EngineKind kind, Report& repo
   if (kind == EngineKind::fast) return make_fast_engine(network);
   if (kind == EngineKind::reference) return make_reference_engine(network);
   return std::make_unique<FakeQuantEngine>(network, float_parameters);
+}
+
+Shape checked_input_shape(const Shape& shape) {
+  if (element_count({shape.channels, shape.rows, shape.columns}, kMaxTensorSize).value_or(0) == 0)
+    refuse({}, fmt::format("{} is not the shape of an input", to_string(shape)),
+           "give channels, rows and columns");
+  return shape;
 }
 
 std::string_view to_string(EngineKind kind) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "api/held_inputs.h"
 #include "convert/convert.h"
 #include "formats/arrays/samples.h"
 #include "network/network.h"
@@ -32,6 +33,7 @@ struct LoadRequest {
   bool allow_untrained = false;
   /// How to convert a float checkpoint. Without this, one is refused.
   std::optional<ConvertOptions> convert_floats;
+  HeldInputs held;
 
   [[nodiscard]] bool untrained() const { return allow_untrained && weights.empty(); }
   /// Those that must not be overwritten.
@@ -56,6 +58,9 @@ struct LoadedNetwork {
 
 /// Throws Error with everything in `report` if anything is refused.
 LoadedNetwork load_network(const LoadRequest& request, Report& report);
+
+/// Throws Error unless a network can take this shape.
+Shape checked_input_shape(const Shape& shape);
 
 /// What a layer's values are called in an `.npz` file.
 inline std::string array_name(int layer) { return "layer_" + std::to_string(layer); }

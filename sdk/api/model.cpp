@@ -30,14 +30,11 @@ struct Model::State {
 Model::Model(const std::string& description, const std::string& weights, const Shape& input,
              const ModelOptions& options)
     : state_(std::make_unique<State>()) {
-  if (element_count({input.channels, input.rows, input.columns}, kMaxTensorSize).value_or(0) == 0)
-    refuse({}, fmt::format("{} is not the shape of an input", to_string(input)),
-           "give channels, rows and columns");
   const Device& device = find_device(options.device);
   Report report;
   state_->loaded = load_network({.description = description,
                                  .weights = weights,
-                                 .input_shape = input,
+                                 .input_shape = checked_input_shape(input),
                                  .device = &device,
                                  .avg_pool_rounding = options.avg_pool_rounding,
                                  .convert_floats = ConvertOptions{.device = &device}},

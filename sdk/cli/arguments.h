@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "api/held_inputs.h"
+
 namespace q7::cli {
 
 struct Option {
@@ -42,6 +44,8 @@ class Arguments {
   [[nodiscard]] std::vector<int> numbers(std::string_view name, std::string_view separators,
                                          std::string_view example) const;
   [[noreturn]] void refuse_value(std::string_view name, const std::string& help) const;
+
+  HeldInputs held;
 
  private:
   std::map<std::string, std::string, std::less<>> values_;

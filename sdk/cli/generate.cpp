@@ -103,6 +103,7 @@ void present(const Program& program, const Project& project, const fs::path& fol
 void generate(const Arguments& arguments, Outcome& outcome, Report& report) {
   LoadRequest request = load_request(arguments);
   request.find_sample = true;
+  if (request.held.weights) request.convert_floats = ConvertOptions{.device = request.device};
   const ProjectOptions options = project_options(arguments);
   const std::size_t max_words = arguments.count("max-checklines", 1, 1 << 30).value_or(1 << 30);
   const fs::path folder = project_folder(arguments);

@@ -48,7 +48,8 @@ LoadRequest load_request(const Arguments& arguments) {
           .device = arguments.has("device") ? &find_device(arguments.text("device")) : &kMax78000,
           .avg_pool_rounding = arguments.has("avg-pool-rounding"),
           .fifo = arguments.has("fifo"),
-          .layers_without_bias = arguments.numbers("no-bias", ",", "0,1,2")};
+          .layers_without_bias = arguments.numbers("no-bias", ",", "0,1,2"),
+          .held = arguments.held};
 }
 
 ConvertOptions convert_options(const Arguments& arguments, const Device& device) {

@@ -13,7 +13,8 @@
 namespace q7::cli {
 namespace {
 
-ActivationsByLayer measure_activations(const LoadedNetwork& loaded, int threads, Report& report) {
+ActivationsByLayer measure_activations(const LoadedNetwork& loaded, int threads,
+                                       const HeldInputs& held, Report& report) {
   const Network& network = loaded.network;
   ActivationsByLayer all;
   for (const int number : network.order) all.emplace(number, network.layers[number]);
@@ -23,7 +24,11 @@ ActivationsByLayer measure_activations(const LoadedNetwork& loaded, int threads,
       {.samples = loaded.samples->count(),
        .threads = threads,
        .layers = network.order,
-       .read = [&](std::span<std::int8_t> values) { loaded.samples->read(values); },
+       .read =
+           [&](std::span<std::int8_t> values) {
+             held.poll();
+             loaded.samples->read(values);
+           },
        .take =
            [&](std::int64_t /*sample*/, std::span<const std::span<const std::int32_t>> values) {
              for (std::size_t i = 0; i < values.size(); ++i)
@@ -89,7 +94,7 @@ void report_network(const Arguments& arguments, Outcome& outcome, Report& diagno
                        .untrained = request.untrained()};
   if (loaded.samples && !report.untrained) {
     report.samples = loaded.samples->count();
-    report.activations = measure_activations(loaded, threads, diagnostics);
+    report.activations = measure_activations(loaded, threads, request.held, diagnostics);
   }
 
   outcome.json = report_json(report);

@@ -13,7 +13,7 @@ namespace q7::cli {
 
 using Json = nlohmann::ordered_json;
 
-/// A verb fills in both forms of its result; `main` prints one.
+/// A verb fills in both forms of its result; the caller picks one.
 struct Outcome {
   Json& json;
   std::string text;

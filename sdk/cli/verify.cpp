@@ -86,6 +86,7 @@ void verify(const Arguments& arguments, Outcome& outcome, Report& report) {
     sample < given ? loaded.samples->read(input) : generator.fill(input);
     verifier.check(input);
     progress.advance();
+    request.held.poll();
   }
   present(verifier, loaded.network, user_layers, given + random, outcome);
   if (const auto& mismatch = verifier.comparison().first_mismatch)

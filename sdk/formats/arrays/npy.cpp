@@ -68,12 +68,11 @@ class HeaderParser {
     code = code.substr(0, code.find_first_of("'\""));
     header.big_endian = code.starts_with('>');
     const std::string_view bare = code.substr(code.find_first_of("<>|=") == 0 ? 1 : 0);
-    const auto* const known =
-        std::ranges::find(kTypeCodes, bare, &decltype(kTypeCodes)::value_type::first);
-    if (known == kTypeCodes.end())
+    const std::optional<ElementType> known = element_type_of(bare);
+    if (!known)
       refuse(in_file(origin_), fmt::format("its elements, `{:.20}`, are not plain numbers", code),
              "save an array of integers or floats; q7 never unpickles objects");
-    header.type = known->second;
+    header.type = *known;
   }
 
   [[nodiscard]] Dimensions parse_shape() const {
@@ -195,14 +194,23 @@ Array parse_npy(std::string_view bytes, const std::string& origin) {
   return array;
 }
 
+std::optional<ElementType> element_type_of(std::string_view code) {
+  for (const auto& [known, type] : kTypeCodes)
+    if (known == code) return type;
+  return std::nullopt;
+}
+
+std::string_view type_code_of(ElementType type) {
+  for (const auto& [code, known] : kTypeCodes)
+    if (known == type) return code;
+  throw std::logic_error("NumPy lacks this element type");
+}
+
 std::string npy_header(ElementType type, const Dimensions& dimensions) {
   constexpr std::size_t kAlignment = 64;
   constexpr std::size_t kPreamble = kNpyMagic.size() + 4;
-  const auto* const code =
-      std::ranges::find(kTypeCodes, type, &decltype(kTypeCodes)::value_type::second);
-  if (code == kTypeCodes.end()) throw std::logic_error("NumPy lacks this element type");
   std::string dict = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 element_size(type) == 1 ? '|' : '<', code->first,
+                                 element_size(type) == 1 ? '|' : '<', type_code_of(type),
                                  joined(dimensions, ", "), dimensions.size() == 1 ? "," : "");
   dict.resize(round_up(kPreamble + dict.size() + 1, kAlignment) - kPreamble, ' ');
   dict.back() = '\n';

@@ -13,7 +13,11 @@ constexpr std::string_view kNpyMagic = "\x93NUMPY";
 /// `origin` stands for the file in messages.
 Array parse_npy(std::string_view bytes, const std::string& origin);
 
-/// What goes before the row-major, little-endian elements. NumPy has no bfloat16.
+/// NumPy's codes, such as `f4`, without the byte order. It has none for bfloat16.
+std::optional<ElementType> element_type_of(std::string_view code);
+std::string_view type_code_of(ElementType type);
+
+/// What goes before the row-major, little-endian elements.
 std::string npy_header(ElementType type, const Dimensions& dimensions);
 
 }  // namespace q7

@@ -28,6 +28,22 @@ std::unique_ptr<ArrayStream> open_array(const std::string& path) {
                                      : "save the data with `numpy.save`");
 }
 
+class HeldStream : public ArrayStream {
+ public:
+  explicit HeldStream(std::shared_ptr<const Array> array) : array_(std::move(array)) {
+    type = array_->type;
+    dimensions = array_->dimensions;
+  }
+
+  void read(std::span<char> bytes) override {
+    position_ += array_->bytes.copy(bytes.data(), bytes.size(), position_);
+  }
+
+ private:
+  std::shared_ptr<const Array> array_;
+  std::size_t position_ = 0;
+};
+
 /// Training maps a pixel v in 0..1 to round((v - 0.5) * 256), limited to 127. No pixel is a tie.
 template <class Pixel>
 void normalize(const char* bytes, std::span<std::int8_t> values) {
@@ -56,8 +72,15 @@ Dimensions without_first(const Dimensions& dimensions) {
 
 }  // namespace
 
-Samples::Samples(std::string path, const SampleOptions& options)
-    : path_(std::move(path)), stream_(open_array(path_)), fold_(options.fold) {
+Samples::Samples(const std::string& path, const SampleOptions& options)
+    : Samples(path, open_array(path), options) {}
+
+Samples::Samples(std::string name, std::shared_ptr<const Array> array, const SampleOptions& options)
+    : Samples(std::move(name), std::make_unique<HeldStream>(std::move(array)), options) {}
+
+Samples::Samples(std::string path, std::unique_ptr<ArrayStream> stream,
+                 const SampleOptions& options)
+    : path_(std::move(path)), stream_(std::move(stream)), fold_(options.fold) {
   const Dimensions& dimensions = stream_->dimensions;
   if (dimensions.empty() || element_count(dimensions, kMaxStreamedElements) == 0)
     refuse(in_file(path_),

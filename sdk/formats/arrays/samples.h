@@ -23,7 +23,9 @@ struct SampleOptions {
 /// Streams a file's samples as the accelerator's 8-bit values. Every failure throws Error.
 class Samples {
  public:
-  Samples(std::string path, const SampleOptions& options);
+  Samples(const std::string& path, const SampleOptions& options);
+  /// From memory. `name` is for messages.
+  Samples(std::string name, std::shared_ptr<const Array> array, const SampleOptions& options);
 
   /// After folding.
   [[nodiscard]] Shape shape() const;
@@ -35,6 +37,7 @@ class Samples {
   void read(std::span<std::int8_t> values);
 
  private:
+  Samples(std::string path, std::unique_ptr<ArrayStream> stream, const SampleOptions& options);
   void match_axes(const Shape& shape);
   void infer_axes(bool one_dimensional);
   void read_unfolded(std::span<std::int8_t> values);

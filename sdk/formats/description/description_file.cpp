@@ -77,9 +77,13 @@ Description parse_description(const TextFile& file, const Device& device, Report
   return description;
 }
 
+std::string read_description_bytes(const std::string& path) {
+  return InputFile(path).read_all(kMaxDescriptionBytes);
+}
+
 Description read_description(const std::string& path, const Device& device, Report& report) {
   return parse_description(
-      TextFile(path, InputFile(path).read_all(kMaxDescriptionBytes),
+      TextFile(path, read_description_bytes(path),
                "the network's description comes first; its checkpoint goes after `--weights`"),
       device, report);
 }

@@ -12,6 +12,8 @@ namespace q7 {
 /// is not YAML at all.
 Description parse_description(const TextFile& file, const Device& device, Report& report);
 
+/// Throws Error.
+std::string read_description_bytes(const std::string& path);
 Description read_description(const std::string& path, const Device& device, Report& report);
 
 }  // namespace q7

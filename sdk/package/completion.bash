@@ -1,0 +1,1 @@
+source <(q7 --completion)

@@ -1,0 +1,22 @@
+find_package(Python 3.9 REQUIRED COMPONENTS Interpreter Development.Module)
+if(NOT SKBUILD)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir
+                  OUTPUT_VARIABLE pybind11_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+# Before 2.12, it gives wrong arrays under NumPy 2.
+find_package(pybind11 2.12 REQUIRED CONFIG)
+
+pybind11_add_module(_core NO_EXTRAS arrays.cpp held_network.cpp module.cpp)
+target_compile_definitions(_core PRIVATE Q7_VERSION="${PROJECT_VERSION}")
+target_link_libraries(_core PRIVATE q7_verbs)
+# Nothing here is hot, and pybind11 is slow to optimise.
+set_source_files_properties(arrays.cpp module.cpp PROPERTIES COMPILE_OPTIONS -O1)
+if(LINUX)
+  target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+
+install(TARGETS _core DESTINATION q7 COMPONENT python EXCLUDE_FROM_ALL)
+install(DIRECTORY q7 DESTINATION . COMPONENT python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)
+if(SKBUILD)
+  install(TARGETS ${Q7_PROGRAMS} DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+endif()

@@ -1,0 +1,44 @@
+#include "python/arrays.h"
+
+#include "core/report.h"
+#include "formats/arrays/npy.h"
+
+namespace q7::python {
+
+namespace py = pybind11;
+
+Array from_numpy(const py::array& array, const std::string& name) {
+  const std::string code = fmt::format("{}{}", array.dtype().kind(), array.itemsize());
+  const std::optional<ElementType> type = element_type_of(code);
+  if (!type)
+    refuse(in_file(name),
+           fmt::format("its elements are {}, not plain numbers",
+                       py::str(array.dtype()).cast<std::string>()),
+           "use an array of integers or floats");
+  const py::array plain = array.attr("astype")("<" + code, "C", py::arg("copy") = false);
+  return {*type,
+          {plain.shape(), plain.shape() + plain.ndim()},
+          {static_cast<const char*>(plain.data()), static_cast<std::size_t>(plain.nbytes())}};
+}
+
+py::array to_numpy(const Array& array) {
+  // NumPy has no such type.
+  if (array.type == ElementType::bfloat16)
+    return py::array_t<float>(array.dimensions, array.floats().data());
+  return {py::dtype(fmt::format("<{}", type_code_of(array.type))), array.dimensions,
+          array.bytes.data()};
+}
+
+py::str to_str(const std::string& text) {
+  return py::bytes(text).attr("decode")("utf-8", "replace");
+}
+
+py::dict to_dict(const Checkpoint& checkpoint) {
+  py::dict entries;
+  for (const Checkpoint::Entry& entry : checkpoint.entries)
+    if (entry.opaque.empty() && !entry.is_training_state())
+      entries[to_str(entry.key)] = to_numpy(entry.array);
+  return entries;
+}
+
+}  // namespace q7::python

@@ -1,0 +1,26 @@
+// NumPy's arrays to q7's, and back. All of this needs the interpreter's lock.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <pybind11/numpy.h>
+
+#include "network/checkpoint.h"
+
+namespace q7::python {
+
+using Entries = std::vector<std::pair<std::string, pybind11::array>>;
+
+/// Throws Error, which calls the array `name`, unless it holds plain numbers.
+Array from_numpy(const pybind11::array& array, const std::string& name);
+pybind11::array to_numpy(const Array& array);
+
+/// Names and paths need not be UTF-8.
+pybind11::str to_str(const std::string& text);
+
+/// The entries that are tensors, in stored order.
+pybind11::dict to_dict(const Checkpoint& checkpoint);
+
+}  // namespace q7::python
