@@ -1,0 +1,277 @@
+"""A network, and the command line's verbs as its methods."""
+
+from __future__ import annotations
+
+import json
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Union
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from q7 import _core
+from q7._errors import CheckFailed, Diagnostic, Error, NetworkWarning, require
+from q7._yaml import print_description
+
+Path = Union[str, "os.PathLike[str]"]
+
+_DIFFERENCE, _REFUSED = 1, 2
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A layer that runs. `shape` is its output's channels, rows and columns; `bits` is 8 or 32."""
+
+    number: int
+    name: str
+    operation: str
+    shape: tuple[int, int, int]
+    bits: int
+
+
+class Result(dict[str, Any]):
+    """What a verb prints with `--json`. `str()` gives what it prints without."""
+
+    _text = ""
+
+    def __str__(self) -> str:
+        return self._text.rstrip("\n")
+
+
+def to_array(values: Any) -> NDArray[Any]:
+    """Takes a PyTorch tensor too, on any device, without importing PyTorch."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        if values.is_floating_point() and values.element_size() < 4:
+            values = values.float()
+    return np.asarray(values)
+
+
+def read_checkpoint(path: Path) -> dict[str, NDArray[Any]]:
+    """The state dict of a PyTorch checkpoint or an `.npz`. Nothing in the file is executed."""
+    return _core.read_checkpoint(os.fsencode(path))
+
+
+class Network:
+    """A description with its weights, for inputs of one shape.
+
+    It holds a copy of all it needs and never changes, so threads may share it. Long work releases
+    the interpreter's lock. A refusal raises `Error`, with the command line's text.
+
+    Args:
+        description: The YAML file, or the dict that it would hold.
+        weights: A checkpoint file or a state dict. Floats are converted as `q7 quantize` would.
+        input_shape: One sample's channels, rows and columns; or channels and length.
+        device: "max78000" or "max78002".
+        avg_pool_rounding: Round average pools. A checkpoint that records this turns it on too.
+    """
+
+    def __init__(
+        self,
+        description: Path | Mapping[str, Any],
+        weights: Path | Mapping[str, Any] | None,
+        input_shape: Sequence[int],
+        *,
+        device: str = "max78000",
+        avg_pool_rounding: bool = False,
+    ) -> None:
+        require(
+            1 <= len(input_shape) <= 3 and all(0 < size < 2**31 for size in input_shape),
+            f"{tuple(input_shape)} is not the shape of an input",
+            "give one sample's channels, rows and columns, without the batch axis",
+        )
+        channels, rows, columns = (*map(int, input_shape), 1, 1)[:3]
+        self._input_shape = (channels, rows, columns)
+        self._rounds = avg_pool_rounding
+        self._warned: set[Diagnostic] = set()
+        self._description, text = _description_of(description)
+        self._weights, entries = _weights_of(weights)
+        self._held, diagnostics = _core.load(
+            self._description,
+            text,
+            self._weights,
+            entries,
+            self._input_shape,
+            str(device),
+            self._rounds,
+        )
+        self._outputs = self._held.outputs()
+        self._warn(diagnostics)
+
+    @property
+    def device(self) -> str:
+        """ "max78000" or "max78002"."""
+        return self._held.device()
+
+    @property
+    def input_shape(self) -> tuple[int, int, int]:
+        """Channels, rows and columns. One-dimensional data has one column."""
+        return self._input_shape
+
+    @property
+    def layers(self) -> list[Layer]:
+        """In the order in which they run."""
+        return [Layer(*fields) for fields in self._held.layers()]
+
+    @property
+    def output_layers(self) -> list[int]:
+        """The numbers of the layers that `run` returns, in its order."""
+        return list(self._outputs)
+
+    def __repr__(self) -> str:
+        shape = "x".join(map(str, self.input_shape))
+        return f"<q7.Network of {len(self.layers)} layers for {shape} on the {self.device.upper()}>"
+
+    def run(self, inputs: ArrayLike, *, engine: str = "fast", threads: int | None = None) -> Any:
+        """The output for one sample or a batch; a tuple of arrays if there are several outputs.
+
+        Inputs are whole numbers from -128 to 127, of any type. An output is int8 or int32, and
+        channels x rows x columns after any batch axis. A network with a data buffer starts each
+        call with an empty one, and takes a batch as consecutive steps.
+
+        Args:
+            inputs: An array or a tensor.
+            engine: "fast", "reference", "fake-quant" or "chip". All give the same values.
+            threads: For a batch. The default is one for each core.
+        """
+        outputs = self._run(inputs, self._outputs, engine, threads)
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def run_layers(
+        self, inputs: ArrayLike, *, engine: str = "fast", threads: int | None = None
+    ) -> dict[int, NDArray[Any]]:
+        """Like `run`, but gives every layer's output, by the layer's number."""
+        numbers = [layer.number for layer in self.layers]
+        return dict(zip(numbers, self._run(inputs, numbers, engine, threads)))
+
+    def verify(
+        self,
+        inputs: ArrayLike | None = None,
+        *,
+        random: int | None = None,
+        seed: int | None = None,
+        against: Path | None = None,
+        require_chip: bool = False,
+        fifo: bool = False,
+    ) -> Result:
+        """Compares the engines layer by layer, as `q7 verify` does. Raises `CheckFailed`."""
+        return self._verb(
+            "verify",
+            inputs,
+            random=random,
+            seed=seed,
+            against=against,
+            require_chip=require_chip,
+            fifo=fifo,
+        )
+
+    def report(
+        self, inputs: ArrayLike | None = None, *, html: Path | None = None, fifo: bool = False
+    ) -> Result:
+        """Fit and speed, and with inputs also saturation, as `q7 report` gives them."""
+        return self._verb("report", inputs, html=html, fifo=fifo)
+
+    def place(self, output: Path | None = None, *, fifo: bool = False) -> Result:
+        """Places the network, as `q7 place` does. The YAML is under the key "description"."""
+        return self._verb("place", None, output=output, fifo=fifo)
+
+    def generate(self, output: Path, sample: ArrayLike | None = None, **options: object) -> Result:
+        """Writes the firmware project to the folder `output`.
+
+        Args:
+            output: The folder.
+            sample: The input of the known-answer test. The default is a random one.
+            **options: Those of `q7 generate`, with `_` for `-`: for example `overwrite=True`,
+                `softmax=True`, `timer=0` or `symbol_prefix="kws"`.
+        """
+        return self._verb("generate", sample, output=output, **options)
+
+    def state_dict(self) -> dict[str, NDArray[Any]]:
+        """The quantized checkpoint's arrays, in stored order."""
+        return self._held.state_dict()
+
+    def save(self, description: Path, weights: Path) -> None:
+        """Writes the YAML and the quantized checkpoint (`.pth.tar` or `.npz`): both, or neither."""
+        self._held.save(os.fsencode(description), os.fsencode(weights))
+
+    def _run(
+        self, inputs: ArrayLike, layers: list[int], engine: str, threads: int | None
+    ) -> list[NDArray[Any]]:
+        threads = (os.cpu_count() or 1) if threads is None else threads
+        require(1 <= threads <= 1024, f"`threads` cannot be {threads}", "use 1 to 1024")
+        outputs, diagnostics = self._held.run(to_array(inputs), layers, engine, threads)
+        self._warn(diagnostics)
+        return outputs
+
+    def _verb(self, verb: str, inputs: ArrayLike | None, **options: object) -> Result:
+        own = {
+            "weights": self._weights or None,
+            "input": None if inputs is None else _core.INPUTS_NAME,
+            "input_shape": "x".join(map(str, self.input_shape)),
+            "device": self.device,
+            "avg_pool_rounding": self._rounds,
+        }
+        for name in options.keys() & {
+            *own,
+            "config_file",
+            "checkpoint_file",
+            "sample_input",
+            "fold",
+        }:
+            require(
+                False, f"`{name}` is fixed by the network", "give it to `q7.Network`, or drop it"
+            )
+        status, text, as_json, diagnostics = self._held.answer(
+            [verb.encode(), *_flags({**own, **options}), b"--", self._description],
+            None if inputs is None else to_array(inputs),
+        )
+        if status == _REFUSED:
+            raise Error(diagnostics)
+        result = Result(json.loads(as_json))
+        result._text = text
+        if status == _DIFFERENCE:
+            failure = CheckFailed(diagnostics)
+            failure.result = result
+            raise failure
+        self._warn(diagnostics)
+        return result
+
+    def _warn(self, diagnostics: list[Diagnostic]) -> None:
+        for diagnostic in diagnostics:
+            if diagnostic not in self._warned:
+                self._warned.add(diagnostic)
+                warnings.warn(str(diagnostic), NetworkWarning, stacklevel=3)
+
+
+def _description_of(description: Path | Mapping[str, Any]) -> tuple[bytes, str | None]:
+    if isinstance(description, Mapping):
+        return b"<description>", print_description(description)
+    return os.fsencode(description), None
+
+
+def _weights_of(
+    weights: Path | Mapping[str, Any] | None,
+) -> tuple[bytes, list[tuple[str, NDArray[Any]]] | None]:
+    if not isinstance(weights, Mapping):
+        return b"" if weights is None else os.fsencode(weights), None
+    state = weights.get("state_dict", weights)
+    return b"<state dict>", [
+        (key, to_array(value)) for key, value in state.items() if value is not None
+    ]
+
+
+def _flags(options: Mapping[str, object]) -> list[bytes]:
+    flags = []
+    for name, value in options.items():
+        flag = b"--" + name.replace("_", "-").encode()
+        if value is True:
+            flags.append(flag)
+        elif isinstance(value, (list, tuple)):
+            flags.append(flag + b"=" + ",".join(map(str, value)).encode())
+        elif value is not None and value is not False:
+            word = value if isinstance(value, (bytes, os.PathLike)) else str(value)
+            flags.append(flag + b"=" + os.fsencode(word))
+    return flags

@@ -1,0 +1,197 @@
+"""What all layers with weights or pooling have in common: their state, and the three modes."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from contextlib import AbstractContextManager
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from q7._errors import require
+from q7.nn._arithmetic import ONE, Convolution, average, clip, spread_for_transposed
+from q7.nn._device import dev
+from q7.nn._quantizer import Quantized, quantize, stored
+
+WIDTHS = (1, 2, 4, 8)
+
+
+def pair(value: Any) -> tuple[int, int]:
+    """Of one number for both axes, or of one for each."""
+    return (value[0], value[-1]) if isinstance(value, (tuple, list)) else (value, value)
+
+
+def _setting(value: float, dtype: torch.dtype) -> nn.Parameter:
+    return nn.Parameter(torch.tensor([value], dtype=dtype), requires_grad=False)
+
+
+def _without_autocast(values: Tensor) -> AbstractContextManager[Any]:
+    try:
+        return torch.autocast(values.device.type, enabled=False)
+    except RuntimeError:  # This device has none.
+        return contextlib.nullcontext()
+
+
+class QuantizationAwareModule(nn.Module):
+    """Pools, applies `op`, shifts, rounds, activates and clips.
+
+    While `weight_bits` is 0, the layer computes in floats, with batch norm and without rounding.
+    After that it equals the accelerator: for inputs that are multiples of 1/128, its output times
+    128 is the simulator's, or times 2^(weight_bits + 6) if it is `wide`. Under
+    `set_device(simulate=True)` it takes and gives those integers themselves.
+    """
+
+    def __init__(
+        self,
+        *,
+        op: Any,
+        pool: Any,
+        pooling: str | None,
+        bn: Any = None,
+        activation: str | None = None,
+        wide: bool = False,
+        weight_bits: int | None = None,
+        bias_bits: int | None = None,
+        quantize_activation: bool = False,
+    ) -> None:
+        super().__init__()
+        require(
+            activation in (None, "ReLU", "Abs"),
+            f"there is no activation {activation!r}",
+            "use None, 'ReLU' or 'Abs'",
+        )
+        require(not (wide and activation), "a wide layer has no activation", "drop one of them")
+        require(
+            weight_bits in (None, 0, *WIDTHS),
+            f"weights cannot have {weight_bits} bits",
+            "use 1, 2, 4 or 8",
+        )
+        require(
+            bool(weight_bits) == bool(quantize_activation),
+            "`weight_bits` and `quantize_activation` go together",
+            "give both to quantize, or neither for the float stage",
+        )
+        self.output_shift = _setting(0, torch.float32)
+        self.weight_bits = _setting(weight_bits or 0, torch.int64)
+        self.bias_bits = _setting(bias_bits or 0, torch.int64)
+        self.quantize_activation = _setting(quantize_activation, torch.bool)
+        self.adjust_output_shift = _setting(bool(weight_bits) and not dev.simulate, torch.bool)
+        self.shift_quantile = _setting(1, torch.float32)
+        self.pool, self.op, self.bn = pool, op, bn
+        self.pooling, self.activation, self.wide = pooling, activation, bool(wide)
+        self._target = dataclasses.replace(dev)
+
+    def extra_repr(self) -> str:
+        shown = {
+            "activation": self.activation,
+            "wide": self.wide,
+            "weight_bits": int(self.weight_bits),
+        }
+        return ", ".join(f"{name}={value!r}" for name, value in shown.items() if value)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self._is_quantized():
+            return self._forward_in_floats(x)
+        with _without_autocast(x):
+            values = x if x.dtype == torch.float64 else x.float()
+            if self._target.simulate:
+                return self._forward_in_integers(values)
+            return self._forward_in_integers(values * ONE) / self._output_scale()
+
+    def _is_quantized(self) -> bool:
+        return self._target.simulate or int(self.weight_bits) > 0
+
+    def _holds_integers(self) -> bool:
+        return not self.adjust_output_shift and (
+            self._target.simulate or bool(self.quantize_activation)
+        )
+
+    def _bits(self) -> int:
+        return int(self.weight_bits) or 8
+
+    def _output_scale(self) -> int:
+        return ONE << (self._bits() - 1) if self.wide else ONE
+
+    def _quantized(self) -> Quantized:
+        require(
+            self.bn is None,
+            "a quantized layer still has its batch norm, and the accelerator has none",
+            "call `q7.nn.fuse_bn_layers(model)` first",
+        )
+        if not self._holds_integers():
+            return quantize(self.op.weight, self.op.bias, self._bits(), float(self.shift_quantile))
+        return stored(self.op.weight, self.op.bias, self._bits(), int(self.output_shift))
+
+    def _forward_in_floats(self, x: Tensor) -> Tensor:
+        if self.pool is not None:
+            x = self.pool(x)
+        if self.op is None:
+            return x
+        x = self.op(x)
+        if self.bn is not None:
+            x = self.bn(x) / 4
+        if self.wide:
+            return clip(x, -(2**15), 2**15)
+        x = x * 2.0 ** float(self.output_shift)
+        if self.activation is not None:
+            x = x.relu() if self.activation == "ReLU" else x.abs()
+        return clip(x, -1, (ONE - 1) / ONE)
+
+    def _forward_in_integers(self, values: Tensor) -> Tensor:
+        """Works on batches of rows and columns, whatever axes the layer has."""
+        axes = self._axes()
+        leading = values.shape[: -1 - axes]
+        values = values.reshape(-1, *values.shape[-1 - axes :], *[1] * (2 - axes))
+        if self.pool is not None:
+            values = self._pool(values)
+        if self.op is not None:
+            values = self._convolve(values)
+        return values.reshape(*leading, *values.shape[1 : 2 + axes])
+
+    def _axes(self) -> int:
+        """Beside batch and channels."""
+        if self.op is not None:
+            return int(self.op.weight.dim()) - 2
+        return 1 if isinstance(self.pool, (nn.MaxPool1d, nn.AvgPool1d)) else 2
+
+    def _pool(self, values: Tensor) -> Tensor:
+        window = (
+            pair(self.pool.kernel_size)
+            if self._axes() == 2
+            else (pair(self.pool.kernel_size)[0], 1)
+        )
+        stride = pair(self.pool.stride)[0]
+        if self.pooling == "Max":
+            return F.max_pool2d(values, window, stride, dilation=pair(self.pool.dilation))
+        return average(values, window, stride, self._target.round_avg)
+
+    def _convolve(self, values: Tensor) -> Tensor:
+        parameters = self._quantized()
+        weight = parameters.weight.reshape(*parameters.weight.shape, *[1] * (2 - self._axes()))
+        depthwise = getattr(self.op, "groups", 1) > 1
+        padding = pair(getattr(self.op, "padding", 0))[0]
+        if isinstance(self.op, nn.ConvTranspose2d):
+            values, padding = spread_for_transposed(values), 2 - padding
+            weight = (weight if depthwise else weight.transpose(0, 1)).flip(2, 3)
+        sides = padding if self._axes() == 2 else 0
+        values = F.pad(values, (sides, sides, padding, padding))
+        form = Convolution(
+            pair(getattr(self.op, "dilation", 1))[0], depthwise, self.activation, self.wide
+        )
+        return form(values, dataclasses.replace(parameters, weight=weight))
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *others: Any) -> None:
+        """Older files lack some settings. One saved after folding has no batch norm."""
+        if prefix + "op.weight" in state or self.op is None:
+            for name, setting in self.named_parameters(recurse=False):
+                state[prefix + name] = state.get(prefix + name, setting).reshape(1)
+        if (
+            prefix + "op.weight" in state
+            and prefix + "bn.running_mean" not in state
+            and state[prefix + "weight_bits"] > 0
+        ):
+            self.bn = None
+        super()._load_from_state_dict(state, prefix, *others)

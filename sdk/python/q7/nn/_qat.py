@@ -1,0 +1,147 @@
+"""Takes a model from the float stage into quantization-aware training, or from a checkpoint."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import nn
+
+from q7._errors import require
+from q7._network import Path, read_checkpoint, to_array
+from q7.nn._module import WIDTHS, QuantizationAwareModule
+
+Optimizer = TypeVar("Optimizer", bound=torch.optim.Optimizer)
+
+
+def unwrapped(model: nn.Module) -> nn.Module:
+    """Without the wrappers that put `module.` before every name."""
+    while isinstance(model, (nn.DataParallel, nn.parallel.DistributedDataParallel)):
+        model = model.module
+    return model
+
+
+def _layers_of(model: nn.Module) -> dict[str, QuantizationAwareModule]:
+    modules = unwrapped(model).named_modules()
+    return {name: layer for name, layer in modules if isinstance(layer, QuantizationAwareModule)}
+
+
+def _fold(op: Any, bn: Any) -> None:
+    """In NumPy, whose float32 square root and division are the same on every machine."""
+
+    def floats(tensor: torch.Tensor | None, default: float = 0) -> Any:
+        return np.float32(default) if tensor is None else to_array(tensor).astype(np.float32)
+
+    quarter = np.float32(0.25)
+    inverse_deviation = np.float32(1) / np.sqrt(floats(bn.running_var) + np.float32(bn.eps))
+    scale = floats(bn.weight, 1) * quarter
+    shape = [1] * op.weight.dim()
+    shape[int(op.transposed and op.groups == 1)] = -1
+    weight = floats(op.weight) * (scale * inverse_deviation).reshape(shape)
+    bias = (floats(op.bias) - floats(bn.running_mean)) * inverse_deviation * scale
+    with torch.no_grad():
+        op.weight.copy_(torch.from_numpy(weight))
+        op.bias.copy_(torch.from_numpy(bias + floats(bn.bias) * quarter))
+
+
+def fuse_bn_layers(m: nn.Module) -> None:
+    """Folds every layer's batch norm into its weights and bias, in place."""
+    for layer in _layers_of(m).values():
+        if layer.bn is not None:
+            _fold(layer.op, layer.bn)
+            layer.bn = None
+
+
+def _widths(layers: Mapping[str, Any], policy: Mapping[str, Any]) -> dict[str, int]:
+    overrides = policy.get("overrides") or {}
+    for name in overrides:
+        require(
+            name in layers,
+            f"the policy overrides `{name}`, which is no layer",
+            f"the layers are {', '.join(layers)}",
+        )
+    widths = {name: {**policy, **overrides.get(name, {})}.get("weight_bits", 0) for name in layers}
+    for name, bits in widths.items():
+        require(
+            bits in WIDTHS,
+            f"the policy gives `{name}` {bits or 'no'} `weight_bits`",
+            "use 1, 2, 4 or 8",
+        )
+    return widths
+
+
+def initiate_qat(m: nn.Module, qat_policy: Mapping[str, Any], export: bool = False) -> None:
+    """Makes every layer compute what the accelerator does. Call `fuse_bn_layers` first.
+
+    Args:
+        m: The model.
+        qat_policy: The parsed policy file: `weight_bits`, and optionally `shift_quantile` and
+            `overrides`, which gives `{"weight_bits": n}` for layers by their dotted names.
+        export: Only record the widths.
+    """
+    layers = _layers_of(m)
+    widths = _widths(layers, qat_policy)
+    quantile = qat_policy.get("shift_quantile", 1.0)
+    require(
+        0 <= quantile <= 1, f"`shift_quantile` is {quantile}", "a quantile lies between 0 and 1"
+    )
+    for name, layer in layers.items():
+        require(
+            export or layer.bn is None,
+            f"`{name}` still has its batch norm, and the accelerator has none",
+            "call `q7.nn.fuse_bn_layers(model)` first",
+        )
+    for name, layer in layers.items():
+        layer.weight_bits.fill_(widths[name])
+        if not export:
+            layer.adjust_output_shift.fill_(not layer._holds_integers())
+            layer.bias_bits.fill_(widths[name])
+            layer.quantize_activation.fill_(True)
+            layer.shift_quantile.fill_(quantile)
+
+
+def update_model(m: nn.Module) -> None:
+    """Does nothing, since layers read their state on every call. Training scripts call it."""
+
+
+def update_optimizer(m: nn.Module, optimizer: Optimizer) -> Optimizer:
+    """A new optimizer of the same class and settings for m's parameters, with their state."""
+    remaining = set(m.parameters())
+    groups = []
+    for group in optimizer.param_groups:
+        kept = [parameter for parameter in group["params"] if parameter in remaining]
+        groups.append({**group, "params": kept})
+        groups[-1].pop("param_names", None)
+    accepted = inspect.signature(type(optimizer)).parameters
+    defaults = {name: value for name, value in optimizer.defaults.items() if name in accepted}
+    updated = type(optimizer)(groups, **defaults)
+    updated.state.update({key: state for key, state in optimizer.state.items() if key in remaining})
+    return updated
+
+
+def load_checkpoint(model: nn.Module, checkpoint: Path | Mapping[str, Any]) -> None:
+    """Loads a float, QAT or quantized checkpoint, and puts each layer in the stored mode.
+
+    It takes a file, in which nothing is executed, or what `torch.load` returned. Keys may start
+    with `module.`; if the file holds those and plain ones too, the first set counts.
+    """
+    stored: Any = checkpoint if isinstance(checkpoint, Mapping) else read_checkpoint(checkpoint)
+    stored = stored.get("state_dict", stored)
+    model = unwrapped(model)
+    is_wrapped = next(iter(stored), "").startswith("module.") and not hasattr(model, "module")
+    state = {
+        key.removeprefix("module." if is_wrapped else ""): torch.as_tensor(value)
+        for key, value in stored.items()
+        if hasattr(model, "module") or key.startswith("module.") == is_wrapped
+    }
+    try:
+        model.load_state_dict(state)
+    except RuntimeError as error:
+        require(
+            False,
+            f"the checkpoint does not suit the model. {error}",
+            "build the model with the arguments that it was trained with",
+        )
