@@ -17,6 +17,7 @@ q7_add_library(sdk
   formats/arrays/npy.cpp
   formats/arrays/npz.cpp
   formats/arrays/samples.cpp
+  formats/checkpoint/affine_arrays.cpp
   formats/checkpoint/checkpoint_file.cpp
   formats/checkpoint/pickle.cpp
   formats/checkpoint/torch_reader.cpp

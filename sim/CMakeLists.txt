@@ -16,6 +16,7 @@ q7_add_library(sim
   chip/output_stage.cpp
   chip/replay.cpp
   chip/schedule.cpp
+  core/affine_tensor.cpp
   core/array.cpp
   core/error.cpp
   core/layer.cpp

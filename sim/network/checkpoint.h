@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/array.h"
+#include "q7/affine_tensor.h"
 
 namespace q7 {
 
@@ -19,6 +20,8 @@ struct Checkpoint {
     Array array;
     /// What stands here instead of a tensor, if something does. It is an error only when needed.
     std::string opaque;
+    /// Makes `array` the integers of a tensor in PyTorch's affine scheme.
+    std::optional<affine::Quantizer> quantizer;
 
     [[nodiscard]] bool is_training_state() const { return key.starts_with(kTrainingStateKey); }
   };
@@ -32,8 +35,12 @@ struct Checkpoint {
   [[nodiscard]] bool has(std::string_view key) const;
   /// The tensor under `key`, or null. Throws Error if something else is there.
   [[nodiscard]] const Array* find(std::string_view key) const;
+  /// Nothing unless an affine tensor is under `key`.
+  [[nodiscard]] std::optional<affine::QuantizedTensor> find_affine(std::string_view key) const;
+  [[nodiscard]] bool is_affine() const;
   /// Replaces the entry where it stands, or appends it.
   void set(const std::string& key, Array array);
+  void set_affine(const std::string& key, const affine::QuantizedTensor& tensor);
 };
 
 }  // namespace q7

@@ -5,6 +5,7 @@
 #include "core/report.h"
 #include "core/text.h"
 #include "formats/arrays/npz.h"
+#include "formats/checkpoint/affine_arrays.h"
 #include "formats/checkpoint/torch.h"
 #include "formats/files/input_file.h"
 
@@ -13,11 +14,11 @@ namespace {
 
 Checkpoint read_npz_checkpoint(ZipReader& archive) {
   Checkpoint checkpoint{.file = archive.path()};
-  for (auto& [name, array] : read_npz(archive)) {
-    if (name == kAverageRoundingKey) {
-      checkpoint.avg_pool_rounding = array.size() == 1 && array.values()[0] != 0;
+  for (Checkpoint::Entry& entry : entries_of(read_npz(archive), archive.path())) {
+    if (entry.key == kAverageRoundingKey) {
+      checkpoint.avg_pool_rounding = entry.array.size() == 1 && entry.array.values()[0] != 0;
     } else {
-      checkpoint.entries.push_back({std::move(name), std::move(array)});
+      checkpoint.entries.push_back(std::move(entry));
     }
   }
   return checkpoint;
@@ -40,7 +41,7 @@ void write_npz_checkpoint(const Checkpoint& checkpoint, const std::string& targe
                           OutputFiles& files) {
   std::vector<NamedArray> arrays;
   for (const Checkpoint::Entry& entry : checkpoint.entries)
-    if (entry.opaque.empty()) arrays.push_back({entry.key, entry.array});
+    if (entry.opaque.empty()) append_as_arrays(entry, arrays);
   if (checkpoint.avg_pool_rounding)
     arrays.push_back({std::string(kAverageRoundingKey), {ElementType::boolean, {1}, "\1"}});
   write_npz(arrays, target, files);

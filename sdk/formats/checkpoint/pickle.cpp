@@ -243,6 +243,11 @@ class Reader::Machine {
     }
   }
 
+  void set_state(Value* state) {
+    Value& object = *top();
+    if (object.kind == Kind::call && object.text == kScriptObject) object.items = {state};
+  }
+
   bool make_object(Opcode opcode) {
     switch (opcode) {
       case Opcode::global:
@@ -255,7 +260,7 @@ class Reader::Machine {
         push_call(false);
         break;
       case Opcode::build:
-        pop();
+        set_state(pop());
         break;
       case Opcode::binpersid:
         push({.kind = Kind::persistent_id, .items = pop_many(1)});

@@ -47,6 +47,9 @@ enum class Opcode : std::uint8_t {
   long1 = 0x8a,
 };
 
+/// PyTorch's packed weights. It is the one object whose state is kept, as its one item.
+constexpr std::string_view kScriptObject = "torch.ScriptObject";
+
 struct Value {
   enum class Kind {
     none,

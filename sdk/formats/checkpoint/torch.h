@@ -34,6 +34,14 @@ constexpr std::array<std::pair<std::string_view, ElementType>, 10> kStorageTypes
      {"torch.ByteStorage", ElementType::uint8},
      {"torch.BoolStorage", ElementType::boolean}}};
 
+constexpr std::array<std::pair<std::string_view, affine::Type>, 4> kAffineStorageTypes{
+    {{"torch.QUInt8Storage", affine::Type::quint8},
+     {"torch.QInt8Storage", affine::Type::qint8},
+     {"torch.QInt32Storage", affine::Type::qint32},
+     {"torch.QUInt4x2Storage", affine::Type::quint4x2}}};
+
+/// Packed weights become several entries: `<key>.0` is the weight and `<key>.1` the bias. A packed
+/// cell has them under `<key>.ih` and `<key>.hh`. An entry that is None is left out.
 /// `folder` holds `data.pkl`, and ends in a slash.
 Checkpoint read_torch_zip(ZipReader& archive, const std::string& folder);
 Checkpoint read_torch_legacy(std::string_view bytes, const std::string& path);

@@ -3,7 +3,9 @@
 #include <map>
 #include <optional>
 
+#include "core/affine_tensor.h"
 #include "core/report.h"
+#include "formats/checkpoint/affine_arrays.h"
 #include "formats/checkpoint/pickle.h"
 #include "formats/checkpoint/torch.h"
 #include "formats/files/input_file.h"
@@ -20,6 +22,7 @@ constexpr std::size_t kMaxAxes = 32;
 struct Storage {
   std::string_view key;
   ElementType type;
+  std::optional<affine::Type> affine_type;
 };
 
 /// A persistent id is ("storage", type, key, device, element count).
@@ -27,16 +30,45 @@ std::optional<Storage> storage_of(const Value& reference) {
   if (reference.kind != Kind::persistent_id) return std::nullopt;
   const std::vector<Value*>& id = reference.items[0]->items;
   if (id.size() < 5 || id[2]->kind != Kind::string) return std::nullopt;
-  const auto* const known =
-      std::ranges::find(kStorageTypes, id[1]->text, &decltype(kStorageTypes)::value_type::first);
-  if (known == kStorageTypes.end()) return std::nullopt;
-  return Storage{id[2]->text, known->second};
+  for (const auto& [name, type] : kStorageTypes)
+    if (name == id[1]->text) return Storage{id[2]->text, type};
+  for (const auto& [name, type] : kAffineStorageTypes)
+    if (name == id[1]->text) return Storage{id[2]->text, affine::element_type_of(type), type};
+  return std::nullopt;
+}
+
+bool is_call_of(const Value& value, std::string_view name) {
+  return value.kind == Kind::call && value.text == name && !value.items.empty();
+}
+
+bool is_affine_tensor(const Value& value) {
+  return is_call_of(value, "torch._utils._rebuild_qtensor");
 }
 
 bool is_tensor(const Value& value) {
-  return value.kind == Kind::call && !value.items.empty() &&
-         (value.text == "torch._utils._rebuild_tensor_v2" ||
-          value.text == "torch._utils._rebuild_tensor");
+  return is_call_of(value, "torch._utils._rebuild_tensor_v2") ||
+         is_call_of(value, "torch._utils._rebuild_tensor") || is_affine_tensor(value);
+}
+
+/// What lies at these indices of nested sequences, or None.
+const Value& item_at(const Value& root, std::initializer_list<std::size_t> path) {
+  static const Value none;
+  const Value* value = &root;
+  for (const std::size_t index : path)
+    value = index < value->items.size() ? value->items[index] : &none;
+  return *value;
+}
+
+/// A packed object's state is (payload, class name). Gives None for anything but that class.
+const Value& payload_of(const Value& value, std::string_view class_ending) {
+  const bool matches = is_call_of(value, pickle::kScriptObject) &&
+                       item_at(value, {0, 1}).text.ends_with(class_ending);
+  static const Value none;
+  return matches ? item_at(value, {0, 0}) : none;
+}
+
+bool holds_tensors(const Value* value) {
+  return is_tensor(*value) || is_call_of(*value, pickle::kScriptObject);
 }
 
 /// Whether every element lies inside a storage of `available` elements.
@@ -75,9 +107,7 @@ class StateDictReader {
     for (const std::string_view key : {"state_dict", "model_state_dict", "model"})
       if (const Value* found = root.find(key); found != nullptr && found->kind == Kind::dict)
         return found;
-    if (root.kind == Kind::dict &&
-        std::ranges::any_of(root.items, [](const Value* item) { return is_tensor(*item); }))
-      return &root;
+    if (root.kind == Kind::dict && std::ranges::any_of(root.items, holds_tensors)) return &root;
     refuse(in_file(checkpoint_.file),
            root.kind == Kind::call
                ? fmt::format("it holds a whole `{}`, whose code q7 will not run", root.text)
@@ -92,14 +122,53 @@ class StateDictReader {
              "check that this is the right file");
     for (std::size_t i = 0; i + 1 < dict.items.size(); i += 2)
       if (dict.items[i]->kind == Kind::string)
-        add(std::string(dict.items[i]->text), *dict.items[i + 1]);
+        unpack(std::string(dict.items[i]->text), *dict.items[i + 1]);
+  }
+
+  void unpack(const std::string& key, const Value& value) {
+    if (add_packed_linear(key, value) || add_packed_cell(key, value) ||
+        add_packed_convolution(key, value))
+      return;
+    add(key, value);
+  }
+
+  /// (weight, bias), in an object or by itself.
+  bool add_packed_linear(const std::string& key, const Value& value) {
+    const Value& pair =
+        value.kind == Kind::tuple ? value : payload_of(value, "LinearPackedParamsBase");
+    if (pair.items.size() != 2 || !is_tensor(*pair.items[0])) return false;
+    add(key + ".0", *pair.items[0]);
+    add(key + ".1", *pair.items[1]);
+    return true;
+  }
+
+  /// (kind, biases, [], [reduce_range], packed linears). The linears hold the biases too.
+  bool add_packed_cell(const std::string& key, const Value& value) {
+    const Value& cell = payload_of(value, "CellParamsBase");
+    if (item_at(cell, {0}).text != "quantized_dynamic" ||
+        !add_packed_linear(key + ".ih", item_at(cell, {4, 0})) ||
+        !add_packed_linear(key + ".hh", item_at(cell, {4, 1})))
+      return false;
+    add(key + ".reduce_range", item_at(cell, {3, 0}));
+    return true;
+  }
+
+  /// (version, [settings, weight], [bias])
+  bool add_packed_convolution(const std::string& key, const Value& value) {
+    const Value& conv = payload_of(value, "Conv2dPackedParamsBase");
+    if (item_at(conv, {0}).text != "2" || !is_tensor(item_at(conv, {1, 1}))) return false;
+    add(key + ".0", item_at(conv, {1, 1}));
+    add(key + ".1", item_at(conv, {2, 0}));
+    add(key + ".settings", item_at(conv, {1, 0}));
+    return true;
   }
 
   void add(std::string key, const Value& value) {
+    if (value.kind == Kind::none) return;
     spend(std::ssize(key));
     Checkpoint::Entry entry{.key = std::move(key)};
     if (is_tensor(value)) {
-      read_tensor(value.items[0]->items, entry);
+      read_tensor(value, entry);
     } else if (value.kind == Kind::integer || value.kind == Kind::real) {
       const double number =
           value.kind == Kind::real ? value.real : static_cast<double>(value.integer);
@@ -113,25 +182,66 @@ class StateDictReader {
     checkpoint_.entries.push_back(std::move(entry));
   }
 
-  /// The arguments are (storage, offset, sizes, strides, ...).
-  void read_tensor(const std::vector<Value*>& arguments, Checkpoint::Entry& entry) {
+  /// The arguments are (storage, offset, sizes, strides), then an affine tensor's quantizer.
+  void read_tensor(const Value& tensor, Checkpoint::Entry& entry) {
+    const std::vector<Value*>& arguments = tensor.items[0]->items;
     const std::optional<Storage> storage =
         arguments.size() < 4 ? std::nullopt : storage_of(*arguments[0]);
-    if (!storage) {
+    if (!storage || storage->affine_type.has_value() != is_affine_tensor(tensor)) {
       entry.opaque = "a tensor of an unusual type";
       return;
     }
+    read_elements(*storage, arguments, entry);
+    if (storage->affine_type) read_quantizer(*storage->affine_type, item_at(tensor, {0, 4}), entry);
+  }
+
+  /// (scheme, scale, zero point), or (scheme, scales, zero points, axis).
+  void read_quantizer(affine::Type type, const Value& tuple, Checkpoint::Entry& entry) {
+    const std::string_view scheme = item_at(tuple, {0}).text;
+    const Value& scale = item_at(tuple, {1});
+    const Value& zero_point = item_at(tuple, {2});
+    const Value& axis = item_at(tuple, {3});
+    if (scheme == "torch.per_tensor_affine" && scale.kind == Kind::real &&
+        zero_point.kind == Kind::integer) {
+      attach_quantizer(entry, {type, {scale.real}, {static_cast<double>(zero_point.integer)}},
+                       checkpoint_.file);
+    } else if (scheme.starts_with("torch.per_channel_affine") && axis.kind == Kind::integer) {
+      attach_quantizer(entry,
+                       stored_quantizer(type, plain_array(scale, entry.key),
+                                        plain_array(zero_point, entry.key), axis.integer),
+                       checkpoint_.file);
+    } else {
+      entry.opaque = "a tensor with an unusual quantizer";
+    }
+  }
+
+  /// Empty for anything but a plain tensor.
+  Array plain_array(const Value& value, const std::string& key) {
+    Checkpoint::Entry part{.key = key};
+    if (is_tensor(value) && !is_affine_tensor(value)) read_tensor(value, part);
+    return std::move(part.array);
+  }
+
+  void read_elements(const Storage& storage, const std::vector<Value*>& arguments,
+                     Checkpoint::Entry& entry) {
     const Dimensions sizes = integers(*arguments[2], entry.key);
     const Dimensions strides = integers(*arguments[3], entry.key);
     const std::optional<std::int64_t> count = element_count(sizes, kMaxFileBytes);
     if (!count || strides.size() != sizes.size() || arguments[1]->kind != Kind::integer)
       fail(entry.key);
-    entry.array = {storage->type, sizes};
+    entry.array = {storage.type, sizes};
     if (*count == 0) return;
 
-    const int element = element_size(storage->type);
-    const std::string_view bytes = storage_bytes_(storage->key);
+    const int element = element_size(storage.type);
+    std::string_view bytes = storage_bytes_(storage.key);
     const std::int64_t offset = arguments[1]->integer;
+    std::string nibbles;
+    if (storage.affine_type == affine::Type::quint4x2) {
+      // An offset could count bytes or nibbles, so a view that has one is not guessed at.
+      if (offset != 0) fail(entry.key);
+      spend(std::ssize(bytes));
+      bytes = nibbles = affine::unpack_nibbles(bytes);
+    }
     if (!lies_inside(offset, sizes, strides, std::ssize(bytes) / element)) fail(entry.key);
     spend(*count * element);
     entry.array.bytes = gather_strided(&bytes[offset * element], element, sizes, strides);

@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <bit>
 
+#include "core/affine_tensor.h"
+#include "formats/checkpoint/affine_arrays.h"
 #include "formats/checkpoint/pickle.h"
 #include "formats/checkpoint/torch.h"
 
@@ -17,6 +20,13 @@ class PickleWriter {
   PickleWriter& integer(std::int64_t value) {
     if (value == static_cast<std::int32_t>(value)) return op(Opcode::binint).number(value, 4);
     return op(Opcode::long1).number(8, 1).number(value, 8);
+  }
+
+  PickleWriter& real(double value) {
+    op(Opcode::binfloat);
+    for (int shift = 56; shift >= 0; shift -= 8)
+      number(std::bit_cast<std::uint64_t>(value) >> shift, 1);
+    return *this;
   }
 
   PickleWriter& string(std::string_view text) {
@@ -54,39 +64,76 @@ class PickleWriter {
   std::string bytes_;
 };
 
-const std::pair<std::string_view, ElementType>* storage_type(ElementType type) {
-  return std::ranges::find(kStorageTypes, type, &decltype(kStorageTypes)::value_type::second);
+/// Empty if PyTorch has no such storage.
+template <class Table, class Type>
+std::string_view storage_name(const Table& table, Type type) {
+  const auto found = std::ranges::find(table, type, &Table::value_type::second);
+  return found == table.end() ? "" : found->first;
 }
 
-void write_tensor(const Array& array, const std::string& storage_key, PickleWriter& pickle) {
-  Dimensions strides(array.dimensions.size(), 1);
-  for (std::size_t axis = strides.size(); axis-- > 1;)
-    strides[axis - 1] = strides[axis] * array.dimensions[axis];
-  pickle.global("torch._utils._rebuild_tensor_v2").op(Opcode::mark);
-  pickle.op(Opcode::mark)
-      .string("storage")
-      .global(std::string(storage_type(array.type)->first))
-      .string(storage_key);
-  pickle.string("cpu")
-      .integer(static_cast<std::int64_t>(array.size()))
-      .op(Opcode::tuple)
-      .op(Opcode::binpersid);
-  pickle.integer(0)
-      .tuple(array.dimensions)
-      .tuple(strides)
-      .op(Opcode::newfalse)
-      .empty_ordered_dict();
-  pickle.op(Opcode::tuple).op(Opcode::reduce);
-}
+class TensorWriter {
+ public:
+  TensorWriter(PickleWriter& pickle, ZipWriter& archive) : pickle_(pickle), archive_(archive) {}
 
-void write_entry(const Checkpoint::Entry& entry, const std::string& storage_key,
-                 PickleWriter& pickle, ZipWriter& archive) {
-  const bool has_storage_type = storage_type(entry.array.type) != kStorageTypes.end();
-  Array array = has_storage_type ? entry.array
-                                 : Array::of_floats(entry.array.dimensions, entry.array.floats());
-  write_tensor(array, storage_key, pickle.string(entry.key));
-  archive.add("archive/data/" + storage_key, std::move(array.bytes));
-}
+  void write(const Checkpoint::Entry& entry) {
+    pickle_.string(entry.key);
+    entry.quantizer ? write_affine(entry.array, *entry.quantizer) : write_plain(entry.array);
+  }
+
+ private:
+  void write_plain(Array array) {
+    if (storage_name(kStorageTypes, array.type).empty())
+      array = Array::of_floats(array.dimensions, array.floats());
+    const std::string_view storage = storage_name(kStorageTypes, array.type);
+    begin("torch._utils._rebuild_tensor_v2", storage, std::move(array));
+    end();
+  }
+
+  void write_affine(Array array, const affine::Quantizer& quantizer) {
+    if (quantizer.type == affine::Type::quint4x2) {
+      // PyTorch reserves a byte for a row's odd value, although it does not pad rows.
+      const std::size_t row = array.dimensions.empty() ? 1 : array.dimensions.back();
+      const std::size_t spare = row % 2 == 0 ? 0 : array.size() / row;
+      array.bytes = affine::pack_nibbles(array.bytes + std::string(spare, '\0'));
+    }
+    begin("torch._utils._rebuild_qtensor", storage_name(kAffineStorageTypes, quantizer.type),
+          std::move(array));
+    pickle_.op(Opcode::mark);
+    if (quantizer.axis) {
+      pickle_.global("torch.per_channel_affine");
+      write_plain(stored_scales(quantizer));
+      write_plain(stored_zero_points(quantizer));
+      pickle_.integer(*quantizer.axis);
+    } else {
+      pickle_.global("torch.per_tensor_affine").real(quantizer.scales[0]);
+      pickle_.integer(static_cast<std::int64_t>(quantizer.zero_points[0]));
+    }
+    pickle_.op(Opcode::tuple);
+    end();
+  }
+
+  /// The call's first arguments: storage, offset, sizes and strides.
+  void begin(const char* function, std::string_view storage, Array array) {
+    Dimensions strides(array.dimensions.size(), 1);
+    for (std::size_t axis = strides.size(); axis-- > 1;)
+      strides[axis - 1] = strides[axis] * array.dimensions[axis];
+    const std::string key = std::to_string(storages_++);
+    pickle_.global(function).op(Opcode::mark);
+    pickle_.op(Opcode::mark).string("storage").global(std::string(storage)).string(key);
+    pickle_.string("cpu").integer(static_cast<std::int64_t>(array.size()));
+    pickle_.op(Opcode::tuple).op(Opcode::binpersid);
+    pickle_.integer(0).tuple(array.dimensions).tuple(strides);
+    archive_.add("archive/data/" + key, std::move(array.bytes));
+  }
+
+  void end() {
+    pickle_.op(Opcode::newfalse).empty_ordered_dict().op(Opcode::tuple).op(Opcode::reduce);
+  }
+
+  PickleWriter& pickle_;
+  ZipWriter& archive_;
+  int storages_ = 0;
+};
 
 }  // namespace
 
@@ -98,7 +145,7 @@ void write_torch_zip(const Checkpoint& checkpoint, const std::string& target, Ou
   if (checkpoint.avg_pool_rounding) pickle.string(kAverageRoundingKey).op(Opcode::newtrue);
 
   // The optimiser's state stands apart, so that a model can load the state dict as it is.
-  int storages = 0;
+  TensorWriter tensors(pickle, archive);
   for (const bool training_state : {false, true}) {
     if (training_state &&
         std::ranges::none_of(checkpoint.entries, &Checkpoint::Entry::is_training_state))
@@ -107,8 +154,7 @@ void write_torch_zip(const Checkpoint& checkpoint, const std::string& target, Ou
         .empty_ordered_dict()
         .op(Opcode::mark);
     for (const Checkpoint::Entry& entry : checkpoint.entries)
-      if (entry.opaque.empty() && entry.is_training_state() == training_state)
-        write_entry(entry, std::to_string(storages++), pickle, archive);
+      if (entry.opaque.empty() && entry.is_training_state() == training_state) tensors.write(entry);
     pickle.op(Opcode::setitems);
   }
   archive.add("archive/data.pkl", pickle.op(Opcode::setitems).finish());
