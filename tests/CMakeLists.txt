@@ -30,7 +30,7 @@ function(q7_add_tests folder)
   endforeach()
 endfunction()
 
-q7_add_tests(sim arithmetic batch chip engines limits)
+q7_add_tests(sim arithmetic batch chip engines limits manual)
 q7_add_tests(layers convert fake_quant train)
 q7_add_tests(firmware_gen placement placer project recordings)
 if(TARGET q7-board)
