@@ -125,6 +125,9 @@ void Chip::start() {
   machine_.latched = registers;
   schedule_ = decode_schedule(registers, findings());
   check_schedule(registers, schedule_, findings());
+  if (const std::int64_t cycles = schedule_.cycles(device()); cycles > most_cycles_)
+    findings().not_modelled(fmt::format("an inference of more than {} cycles; this one takes {}",
+                                        most_cycles_, cycles));
   started_ = true;
 }
 

@@ -11,10 +11,14 @@
 
 namespace q7 {
 
+/// Over a hundred times what large networks take. Faulty registers can ask for days of computing.
+constexpr std::int64_t kMaxInferenceCycles = 1'000'000'000;
+
 /// Any access may throw FirmwareFault, or Error for a feature that is not modelled.
 class Chip {
  public:
-  explicit Chip(const Device& device) : machine_(device) {}
+  explicit Chip(const Device& device, std::int64_t most_cycles = kMaxInferenceCycles)
+      : machine_(device), most_cycles_(most_cycles) {}
   Chip(const Chip&) = delete;
   Chip& operator=(const Chip&) = delete;
   ~Chip() = default;
@@ -58,6 +62,7 @@ class Chip {
   void check_fifo_levels();
 
   Machine machine_;
+  std::int64_t most_cycles_;
   KernelPort kernel_port_{machine_.memories, machine_.findings};
   Schedule schedule_;
   std::vector<Fingerprint> fingerprints_;

@@ -4,7 +4,10 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <system_error>
 #include <thread>
+
+#include <sys/resource.h>
 
 namespace q7 {
 namespace {
@@ -107,15 +110,35 @@ class BatchRun {
   std::exception_ptr failure_;  ///< Written under both mutexes.
 };
 
+/// Under `ulimit -v`, the stack and the heap that each thread reserves would leave no room for
+/// data.
+std::int64_t affordable_threads() {
+  constexpr rlim_t kAddressesPerThread = 256 << 20;
+  rlimit limit{.rlim_cur = RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  return std::max<std::int64_t>(1, static_cast<std::int64_t>(limit.rlim_cur / kAddressesPerThread));
+}
+
+/// As many as the system grants: fewer only take longer.
+std::vector<std::jthread> start_helpers(int count, BatchRun& run, const Engine& prototype) {
+  std::vector<std::jthread> helpers;
+  try {
+    while (std::ssize(helpers) < count) helpers.emplace_back([&] { run.work(prototype); });
+  } catch (const std::system_error&) {
+    return helpers;
+  }
+  return helpers;
+}
+
 }  // namespace
 
 void run_batch(const Network& network, const Engine& prototype, const Batch& batch) {
   const std::int64_t useful = network.data_buffer ? 1 : std::max<std::int64_t>(batch.samples, 1);
-  const int threads = static_cast<int>(std::clamp<std::int64_t>(batch.threads, 1, useful));
+  const int threads = static_cast<int>(
+      std::clamp<std::int64_t>(batch.threads, 1, std::min(useful, affordable_threads())));
   BatchRun run(network, batch, threads);
   {
-    std::vector<std::jthread> helpers;
-    for (int i = 1; i < threads; ++i) helpers.emplace_back([&] { run.work(prototype); });
+    const std::vector<std::jthread> helpers = start_helpers(threads - 1, run, prototype);
     run.work(prototype);
   }
   run.throw_if_failed();

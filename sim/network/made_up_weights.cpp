@@ -19,6 +19,24 @@ std::vector<std::int8_t> random_values(std::int64_t count, WeightFormat format,
 
 }  // namespace
 
+bool WeightAllowance::take(const Convolution& conv, const LayerReport& about) {
+  if (conv.out_channels > kMaxChannels) {
+    about.error("out_channels", "it has {} output channels", conv.out_channels)
+        .help("the accelerator takes at most {}", kMaxChannels);
+    return false;
+  }
+  if (weight_count(conv) > left_) {
+    about
+        .error("out_channels",
+               "with its {} input and {} output channels, the network has more than {} weights",
+               conv.in_channels, conv.out_channels, kMaxMadeUpWeights)
+        .help("use fewer channels, or pool before flattening; no device holds so many");
+    return false;
+  }
+  left_ -= weight_count(conv);
+  return true;
+}
+
 QuantizedParameters channel_shifter(const Convolution& conv, int shift) {
   QuantizedParameters parameters{.weights = std::vector<std::int8_t>(weight_count(conv)),
                                  .output_shift = kFractionBits};
@@ -30,7 +48,7 @@ QuantizedParameters channel_shifter(const Convolution& conv, int shift) {
 
 std::optional<BoundWeights> untrained_weights(const Description& description, int number,
                                               const Gather& input, const Device& device,
-                                              Report& report) {
+                                              WeightAllowance& allowance, Report& report) {
   const LayerDescription& layer = description.layers[number];
   const LayerDescription* owner = &layer;
   while (owner->weight_source) owner = &description.layers[*owner->weight_source];
@@ -46,12 +64,7 @@ std::optional<BoundWeights> untrained_weights(const Description& description, in
         .help("add `out_channels`, or name a checkpoint with `--weights FILE`");
     return std::nullopt;
   }
-  if (outputs > kMaxChannels || weight_count(conv) > kMaxTensorSize) {
-    LayerReport(layer.id, report)
-        .error("out_channels", "it has {} input and {} output channels", inputs, outputs)
-        .help("the accelerator takes at most {} of each", kMaxChannels);
-    return std::nullopt;
-  }
+  if (!allowance.take(conv, LayerReport(layer.id, report))) return std::nullopt;
 
   RandomInputs random(owner->id.number);
   const WeightFormat format = owner->quantization.value_or(WeightFormat{});

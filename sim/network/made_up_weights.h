@@ -8,6 +8,20 @@
 
 namespace q7 {
 
+/// In a whole network: three times the 1-bit weights that the larger device holds. A few lines of
+/// a description could otherwise ask for any amount of memory.
+constexpr std::int64_t kMaxMadeUpWeights = std::int64_t{1} << 26;
+
+/// Makes up no more weights than the limit allows.
+class WeightAllowance {
+ public:
+  /// Reports if `conv` has too many channels or weights.
+  bool take(const Convolution& conv, const LayerReport& about);
+
+ private:
+  std::int64_t left_ = kMaxMadeUpWeights;
+};
+
 /// For a 1x1 convolution that only moves values: output channel `c` is input channel `c - shift`,
 /// or 0 if there is none.
 QuantizedParameters channel_shifter(const Convolution& conv, int shift);
@@ -16,6 +30,6 @@ QuantizedParameters channel_shifter(const Convolution& conv, int shift);
 /// placed before it is trained. Only layers that share weights get equal ones.
 std::optional<BoundWeights> untrained_weights(const Description& description, int number,
                                               const Gather& input, const Device& device,
-                                              Report& report);
+                                              WeightAllowance& allowance, Report& report);
 
 }  // namespace q7

@@ -108,6 +108,7 @@ Network resolve(const Description& description, const Binding& binding,
   // A layer that was refused keeps an empty output, so its readers are passed over in silence.
   const auto is_unknown = [&](int source) { return network.shape_of(source).size() == 0; };
   std::vector<int> earlier;
+  WeightAllowance allowance;
   for (const int number : network.order) {
     const LayerDescription& described = description.layers[number];
     const auto sources = sources_of(described, description, earlier, report);
@@ -118,11 +119,11 @@ Network resolve(const Description& description, const Binding& binding,
     if (!input) continue;
     const bool lacks_weights =
         options.untrained && (described.binds_weights() || described.weight_source);
-    std::optional<Layer> layer =
-        resolve_layer(described, *input,
-                      lacks_weights ? untrained_weights(description, number, *input, device, report)
-                                    : binding[number],
-                      network, report);
+    std::optional<Layer> layer = resolve_layer(
+        described, *input,
+        lacks_weights ? untrained_weights(description, number, *input, device, allowance, report)
+                      : binding[number],
+        network, allowance, report);
     if (layer && check_resolved_layer(*layer, device, report))
       network.layers[number] = std::move(*layer);
   }

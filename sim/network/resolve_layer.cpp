@@ -28,11 +28,12 @@ class LayerResolver {
     if (described.op) layer_.conv = Convolution{.op = *described.op};
   }
 
-  std::optional<Layer> resolve(const std::optional<BoundWeights>& weights) {
+  std::optional<Layer> resolve(const std::optional<BoundWeights>& weights,
+                               WeightAllowance& allowance) {
     if (!pool()) return std::nullopt;
     layer_.output = layer_.pooled;
     const bool makes_weights = layer_.bypass || layer_.shift_channels;
-    if (layer_.conv && !(makes_weights ? use_own_weights() : use_weights(weights)))
+    if (layer_.conv && !(makes_weights ? use_own_weights(allowance) : use_weights(weights)))
       return std::nullopt;
     if (layer_.conv && !convolve(*layer_.conv)) return std::nullopt;
     check_described_channels();
@@ -62,7 +63,7 @@ class LayerResolver {
     return false;
   }
 
-  bool use_own_weights() {
+  bool use_own_weights(WeightAllowance& allowance) {
     const int inputs = operator_input().channels;
     const int outputs = described_.out_channels.value_or(inputs);
     if (described_.groups > 1 && (described_.groups != inputs || inputs != outputs)) {
@@ -74,11 +75,7 @@ class LayerResolver {
     }
     Convolution& conv = layer_.conv.emplace(convolution_of(described_, {inputs, inputs}));
     conv.out_channels = outputs;
-    if (outputs > kMaxChannels || weight_count(conv) > kMaxTensorSize) {
-      about_.error("out_channels", "it has {} input and {} output channels", inputs, outputs)
-          .help("the accelerator takes at most {} of each", kMaxChannels);
-      return false;
-    }
+    if (!allowance.take(conv, about_)) return false;
     layer_.parameters = std::make_shared<const QuantizedParameters>(
         layer_.shift_channels
             ? channel_shifter(conv, *layer_.shift_channels)
@@ -203,8 +200,9 @@ class LayerResolver {
 
 std::optional<Layer> resolve_layer(const LayerDescription& described, const Gather& input,
                                    const std::optional<BoundWeights>& weights,
-                                   const Network& network, Report& report) {
-  return LayerResolver(described, input, network, report).resolve(weights);
+                                   const Network& network, WeightAllowance& allowance,
+                                   Report& report) {
+  return LayerResolver(described, input, network, report).resolve(weights, allowance);
 }
 
 }  // namespace q7

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "network/bind.h"
+#include "network/made_up_weights.h"
 #include "network/network.h"
 
 namespace q7 {
@@ -11,6 +12,7 @@ namespace q7 {
 /// which is reported, or if the layer's weights were refused before.
 std::optional<Layer> resolve_layer(const LayerDescription& described, const Gather& input,
                                    const std::optional<BoundWeights>& weights,
-                                   const Network& network, Report& report);
+                                   const Network& network, WeightAllowance& allowance,
+                                   Report& report);
 
 }  // namespace q7
