@@ -30,6 +30,7 @@ q7_add_library(sdk
   formats/description/yaml.cpp
   formats/files/gzip_file.cpp
   formats/files/input_file.cpp
+  formats/files/interrupts.cpp
   formats/files/output_files.cpp
   formats/files/process.cpp
   formats/files/text_file.cpp

@@ -1,6 +1,7 @@
 #include "board/board.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "board/accelerator.h"
 #include "board/cpu.h"
@@ -39,7 +40,7 @@ class Board final : public Peripherals {
       : image_(image),
         settings_(settings),
         mhz_(image.device->cpu_mhz),
-        time_limit_(static_cast<std::int64_t>(settings.time_limit_seconds * 1e6) * mhz_),
+        time_limit_(cycles_in(settings.time_limit_seconds)),
         accelerator_(*image.device, settings.recorder),
         cpu_(image, *this) {
     accelerator_.chip().findings().locate(in_file(settings.name));
@@ -80,6 +81,10 @@ class Board final : public Peripherals {
   }
 
  private:
+  [[nodiscard]] std::int64_t cycles_in(double seconds) const {
+    return static_cast<std::int64_t>(seconds * 1e6) * mhz_;
+  }
+
   [[nodiscard]] std::int64_t next_event() const {
     return std::min(time_limit_, accelerator_.end_time().value_or(time_limit_));
   }
@@ -143,10 +148,20 @@ class Board final : public Peripherals {
       throw Fault(fmt::format("reaches the time limit of {} emulated seconds",
                               settings_.time_limit_seconds),
                   "let `main` return, or raise `--time-limit`");
+    check_progress();
     if (interrupt_raised() && cpu_.takes_interrupts()) enter_interrupt();
     if (advance(kJumpsPerSlice) && spins())
       idle("loops for ever",
            "nothing can end this loop: no inference is running, or its interrupt is off");
+  }
+
+  void check_progress() {
+    if (std::exchange(checked_activity_, activity_) != activity_ || accelerator_.end_time())
+      quiet_since_ = cpu_.cycles();
+    if (cpu_.cycles() - quiet_since_ > cycles_in(settings_.quiet_limit_seconds))
+      throw Fault(fmt::format("computes for {} s of emulated time without any effect",
+                              settings_.quiet_limit_seconds),
+                  "if this is no endless loop, give it longer with `--time-limit`");
   }
 
   void enter_interrupt() {
@@ -222,6 +237,8 @@ class Board final : public Peripherals {
   Accelerator accelerator_;
   Cpu cpu_;
   std::int64_t activity_ = 0;  ///< Counts what happens outside the CPU and its SRAM.
+  std::int64_t checked_activity_ = 0;
+  std::int64_t quiet_since_ = 0;
   std::uint32_t handler_ = 0;
   bool interrupt_enabled_ = false;
   std::optional<int> exit_status_;

@@ -10,9 +10,17 @@
 
 namespace q7::board {
 
+constexpr double kDefaultSeconds = 10;
+/// Computing is slow to emulate, so an endless loop that counts would take a minute to get there.
+constexpr double kDefaultQuietSeconds = 1;
+/// The firmware's clock counts microseconds in 32 bits.
+constexpr double kMostSeconds = 3600;
+
 struct RunSettings {
   std::string name;  ///< Of the firmware, for messages.
   double time_limit_seconds = 0;
+  /// For a stretch in which the CPU only computes or reads, and no inference runs.
+  double quiet_limit_seconds = 0;
   std::function<void(char)> print;
   Recorder* recorder = nullptr;
 };

@@ -15,10 +15,6 @@ namespace {
 using cli::Arguments;
 using cli::ExitStatus;
 
-constexpr double kDefaultSeconds = 10;
-/// The firmware's clock counts microseconds in 32 bits.
-constexpr double kMostSeconds = 3600;
-
 constexpr std::array<cli::Option, 5> kOptions{{
     {"device", "NAME", "max78000 or max78002 (default: the one that the project names)"},
     {"trace", "FILE", "record the accelerator's accesses, for `q7 replay`"},
@@ -72,16 +68,18 @@ ExitStatus run(const Arguments& arguments) {
            "drop `--device`");
 
   OutputFiles files(build.inputs);
-  if (arguments.has("trace")) files.check(arguments.text("trace"));
-  if (arguments.has("save-elf")) files.write(arguments.text("save-elf"), build.elf);
+  for (const char* output : {"trace", "save-elf"})
+    if (arguments.has(output)) files.check(arguments.text(output));
   Recorder recorder(*image.device);
-  const std::vector<Diagnostic> diagnostics =
-      run_firmware(image, {.name = path,
-                           .time_limit_seconds = seconds,
-                           .print = [](char letter) { std::fputc(letter, stdout); },
-                           .recorder = arguments.has("trace") ? &recorder : nullptr});
+  const std::vector<Diagnostic> diagnostics = run_firmware(
+      image, {.name = path,
+              .time_limit_seconds = seconds,
+              .quiet_limit_seconds = arguments.has("time-limit") ? seconds : kDefaultQuietSeconds,
+              .print = [](char letter) { std::fputc(letter, stdout); },
+              .recorder = arguments.has("trace") ? &recorder : nullptr});
   std::fflush(stdout);
   cli::print_diagnostics(diagnostics);
+  if (arguments.has("save-elf")) files.write(arguments.text("save-elf"), build.elf);
   if (arguments.has("trace")) files.write(arguments.text("trace"), print_trace(recorder.trace()));
   files.commit();
   return std::ranges::count(diagnostics, Severity::error, &Diagnostic::severity) > 0

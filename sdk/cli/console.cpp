@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "formats/files/interrupts.h"
+
 namespace q7::cli {
 
 void print(std::FILE* stream, std::string_view text) {
@@ -37,6 +39,7 @@ std::string option_lines(std::span<const Option> options) {
 }
 
 int run_program(const char* name, const Words& words, ExitStatus (*dispatch)(const Words&)) {
+  watch_interrupts();
   try {
     ExitStatus status = ExitStatus::done;
     if (!words.empty() && words[0] == "--version") {

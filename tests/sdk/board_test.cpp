@@ -260,6 +260,9 @@ TEST_CASE("each way of going wrong is named, with its function") {
     use(body);
     bench.check_fails(message);
   }
+  // Long laps are the quickest to emulate.
+  use(R"(for (int i = 0;;) __asm volatile(".rept 400; adds %0, #1; .endr" : "+l"(i));)");
+  CHECK_MENTIONS(bench.board().err, "computes for 1 s of emulated time");
   use("MXC_UART_Init(0);");
   bench.check_fails("`MXC_UART_Init` is neither in the project nor", 2);
   use("static volatile char big[140000]; big[0] = 1;");

@@ -73,6 +73,12 @@ TEST_CASE("a tensor that leaves its storage is refused") {
                    "does not lie inside its storage");
 }
 
+TEST_CASE("a small storage cannot be blown up by a stride of 0") {
+  CHECK(read_legacy(tensor_with("K\0K\x64\x85K\0\x85"s)).find("w")->size() == 100);
+  CHECK_MENTIONS(refusal([] { read_legacy(tensor_with("K\0J\0\0\0\x20\x85K\0\x85"s)); }),
+                 "repeat more than");
+}
+
 TEST_CASE("what a pickle would call is only named") {
   const Checkpoint checkpoint =
       read_legacy(tensor_with("K\0K\1\x85K\1\x85"s) + "U\1xcbuiltins\nprint\nU\2hi\x85Rs");

@@ -8,7 +8,8 @@ namespace {
 
 Description parse(std::string_view text) {
   Report report;
-  Description description = parse_description(TextFile("net.yaml", text), kMax78002, report);
+  Description description =
+      parse_description(TextFile("net.yaml", std::string(text)), kMax78002, report);
   report.throw_if_errors();
   return description;
 }
@@ -112,6 +113,10 @@ TEST_CASE("what is not the language is refused, with its place") {
       {"layers: &a [*a]", "inside the value"},
       {"layers: [{op: none}]\n---\nlayers: []", "second YAML document"},
       {"layers: [{op: none}", "not valid YAML"},
+      {"arch:\u00a0x\nlayers: []", "net.yaml:1:6: error: this is a no-break space"},
+      {"layers:\n\u00a0 - op: none", "net.yaml:2:1: error: this is a no-break space"},
+      {"```yaml\nlayers: []\n```", "Markdown fence"},
+      {"layers: [{op: none, name: caf\xe9}]", "save the file as UTF-8"},
       {",", "net.yaml:1:"},
       {std::string(5000, '['), "net.yaml:1:"},
       {std::string("PK\3\4\0\0", 6), "not a text file"},

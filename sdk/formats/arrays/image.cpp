@@ -19,9 +19,6 @@
 namespace q7 {
 namespace {
 
-/// Twice the longest side that a device takes, times a fold of 2.
-constexpr std::int64_t kMaxImageSide = 8192;
-
 struct Decoding {
   std::string_view unread;
   std::string error;

@@ -14,7 +14,6 @@ namespace q7 {
 namespace {
 
 constexpr std::int64_t kMaxHeaderBytes = 1 << 16;
-constexpr std::size_t kMaxAxes = 32;
 /// How much of a Fortran-order array is turned around at a time.
 constexpr std::int64_t kFortranSliceBytes = 16 << 20;
 
@@ -86,7 +85,10 @@ class HeaderParser {
       if (rest.starts_with(')')) return dimensions;
       const auto [end, error] =
           std::from_chars(rest.data(), rest.data() + rest.size(), dimensions.emplace_back());
-      if (error != std::errc{} || dimensions.size() > kMaxAxes) fail();
+      if (error != std::errc{}) fail();
+      if (dimensions.size() > kMaxArrayAxes)
+        refuse(in_file(origin_), fmt::format("its array has more than {} axes", kMaxArrayAxes),
+               "check that this is the right file");
       rest.remove_prefix(end - rest.data());
     }
   }

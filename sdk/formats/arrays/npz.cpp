@@ -17,6 +17,7 @@ constexpr std::string_view kSuffix = ".npy";
 
 /// It has no name, so it is gone however the process ends.
 FileHandle open_scratch_file(const std::string& target) {
+  const InterruptHold hold;
   std::string name = scratch_folder_for(target) / ".q7-XXXXXX";
   const int descriptor = ::mkstemp(name.data());
   FileHandle file(descriptor < 0 ? nullptr : ::fdopen(descriptor, "w+b"), std::fclose);

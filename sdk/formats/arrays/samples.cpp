@@ -125,7 +125,11 @@ void Samples::infer_axes(bool one_dimensional) {
                dimensions[2] > 1);
   Dimensions axes = is_batch_ ? without_first(dimensions) : dimensions;
   if (is_dataset && axes.size() == 2 && !one_dimensional) axes.insert(axes.begin(), 1);
-  if (axes.size() > 3 || !element_count(axes, kMaxTensorSize))
+  if (!element_count(axes, kMaxTensorSize))
+    refuse(in_file(path_),
+           fmt::format("a sample of {} has more than {} values", to_string(axes), kMaxTensorSize),
+           "if this is a batch, give a sample's size with `--input-shape`");
+  if (axes.size() > 3)
     refuse(in_file(path_),
            fmt::format("its data is {}, which no network takes", to_string(dimensions)),
            "save channels x rows x columns or channels x length, alone or as a batch");

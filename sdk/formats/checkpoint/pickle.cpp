@@ -13,9 +13,6 @@ namespace {
 
 using Kind = Value::Kind;
 
-/// Bounds time and memory. A large checkpoint with its optimizer's state takes some 100,000.
-constexpr std::size_t kMaxSteps = 4'000'000;
-
 bool is_sequence(const Value& value) {
   return value.kind == Kind::tuple || value.kind == Kind::list;
 }
@@ -51,8 +48,9 @@ class Reader::Machine {
  private:
   void spend(std::size_t steps) {
     reader_.steps_ += steps;
-    if (reader_.steps_ > kMaxSteps)
-      refuse(in_file(reader_.path_), fmt::format("its pickle has more than {} items", kMaxSteps),
+    if (reader_.steps_ > kMaxPickleSteps)
+      refuse(in_file(reader_.path_),
+             fmt::format("its pickle has more than {} items", kMaxPickleSteps),
              "save only `{'state_dict': model.state_dict()}`");
   }
 

@@ -19,9 +19,6 @@ constexpr std::string_view kLegacyTorchMagic =
 /// Stands beside `state_dict` in a file that q7 wrote, or among the arrays of an `.npz`.
 constexpr std::string_view kAverageRoundingKey = "avg_pool_rounding";
 
-/// A checkpoint may hold this many entries: a hundred times what the larger device can use.
-constexpr std::size_t kMaxCheckpointEntries = 100'000;
-
 constexpr std::array<std::pair<std::string_view, ElementType>, 10> kStorageTypes{
     {{"torch.FloatStorage", ElementType::float32},
      {"torch.DoubleStorage", ElementType::float64},

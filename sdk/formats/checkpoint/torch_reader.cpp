@@ -2,6 +2,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "core/affine_tensor.h"
 #include "core/report.h"
@@ -16,8 +17,6 @@ namespace {
 using pickle::Value;
 using Kind = Value::Kind;
 using StorageBytes = std::function<std::string_view(std::string_view key)>;
-
-constexpr std::size_t kMaxAxes = 32;
 
 struct Storage {
   std::string_view key;
@@ -116,9 +115,8 @@ class StateDictReader {
   }
 
   void add_all(const Value& dict) {
-    if (dict.items.size() / 2 > kMaxCheckpointEntries)
-      refuse(in_file(checkpoint_.file),
-             fmt::format("it has more than {} entries", kMaxCheckpointEntries),
+    if (dict.items.size() / 2 > kMaxEntries)
+      refuse(in_file(checkpoint_.file), fmt::format("it has more than {} entries", kMaxEntries),
              "check that this is the right file");
     for (std::size_t i = 0; i + 1 < dict.items.size(); i += 2)
       if (dict.items[i]->kind == Kind::string)
@@ -126,6 +124,7 @@ class StateDictReader {
   }
 
   void unpack(const std::string& key, const Value& value) {
+    spend(std::ssize(key));
     if (add_packed_linear(key, value) || add_packed_cell(key, value) ||
         add_packed_convolution(key, value))
       return;
@@ -165,7 +164,6 @@ class StateDictReader {
 
   void add(std::string key, const Value& value) {
     if (value.kind == Kind::none) return;
-    spend(std::ssize(key));
     Checkpoint::Entry entry{.key = std::move(key)};
     if (is_tensor(value)) {
       read_tensor(value, entry);
@@ -234,6 +232,7 @@ class StateDictReader {
 
     const int element = element_size(storage.type);
     std::string_view bytes = storage_bytes_(storage.key);
+    if (storages_seen_.insert(storage.key).second) bytes_left_ += kStorageUses * std::ssize(bytes);
     const std::int64_t offset = arguments[1]->integer;
     std::string nibbles;
     if (storage.affine_type == affine::Type::quint4x2) {
@@ -248,7 +247,7 @@ class StateDictReader {
   }
 
   [[nodiscard]] Dimensions integers(const Value& tuple, const std::string& key) const {
-    if (tuple.kind != Kind::tuple || tuple.items.size() > kMaxAxes) fail(key);
+    if (tuple.kind != Kind::tuple || tuple.items.size() > kMaxArrayAxes) fail(key);
     Dimensions numbers;
     for (const Value* item : tuple.items) {
       if (item->kind != Kind::integer) fail(key);
@@ -259,11 +258,11 @@ class StateDictReader {
 
   /// Tensors may share a storage, or repeat its elements, so a small file can claim any amount.
   void spend(std::int64_t bytes) {
-    total_bytes_ += bytes;
-    if (total_bytes_ > kMaxFileBytes)
+    bytes_left_ -= bytes;
+    if (bytes_left_ < 0)
       refuse(in_file(checkpoint_.file),
-             fmt::format("its tensors take more than {} bytes", kMaxFileBytes),
-             "check that this is the right file");
+             fmt::format("its tensors repeat more than {} bytes of its data", kMaxRepeatedBytes),
+             "`clone()` the tensors before saving them");
   }
 
   [[noreturn]] void fail(const std::string& key) const {
@@ -273,7 +272,8 @@ class StateDictReader {
 
   Checkpoint checkpoint_;
   StorageBytes storage_bytes_;
-  std::int64_t total_bytes_ = 0;
+  std::set<std::string_view> storages_seen_;
+  std::int64_t bytes_left_ = kMaxRepeatedBytes;
 };
 
 [[noreturn]] void refuse_big_endian(const std::string& path) {

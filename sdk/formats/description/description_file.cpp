@@ -6,8 +6,6 @@
 namespace q7 {
 namespace {
 
-constexpr std::int64_t kMaxDescriptionBytes = 1 << 20;
-
 Shape read_shape(const Fields& fields) {
   fields.require("channels");
   fields.require("dim");
@@ -78,7 +76,7 @@ Description parse_description(const TextFile& file, const Device& device, Report
 }
 
 std::string read_description_bytes(const std::string& path) {
-  return InputFile(path).read_all(kMaxDescriptionBytes);
+  return InputFile(path).read_all(kMaxYamlBytes);
 }
 
 Description read_description(const std::string& path, const Device& device, Report& report) {

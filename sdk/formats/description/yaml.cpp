@@ -9,31 +9,48 @@
 #include <yaml-cpp/mark.h>
 #include <yaml-cpp/parser.h>
 
+#include "formats/files/limits.h"
+
 namespace q7::yaml {
 namespace {
 
-// Each is many times what the largest network needs.
-constexpr std::size_t kMaxNodes = 100'000;
-constexpr std::size_t kMaxDepth = 32;
-constexpr std::size_t kMaxItems = 1024;
-constexpr std::size_t kMaxKeys = 128;
-constexpr std::size_t kMaxScalarBytes = 1024;
-
 using Kind = Node::Kind;
 
-/// The library takes some tabs as blanks and blames others on another line.
-void refuse_tab_indents(const TextFile& file) {
+/// Where a no-break space stands in the indentation, or after a key or a list's dash.
+std::size_t misplaced_no_break_space(std::string_view line) {
+  const std::size_t at = line.substr(0, line.find('#')).find("\xc2\xa0");
+  if (at == std::string_view::npos) return at;
+  const std::string_view before = line.substr(0, at);
+  const std::size_t last = before.find_last_not_of(" -");
+  const bool is_syntax = last == std::string_view::npos || before[last] == ':';
+  return is_syntax && before.find_first_of("\"'") == std::string_view::npos
+             ? at
+             : std::string_view::npos;
+}
+
+void check_characters(const TextFile& file, int number, Report& report) {
+  const std::string_view line = file.line(number);
+  const auto place = [&](std::size_t at) { return file.locate(number, static_cast<int>(at) + 1); };
+  const std::size_t content = line.find_first_not_of(" \t");
+  if (content == std::string_view::npos || line[content] == '#') return;
+  if (line.find('\t') < content) {
+    report.error(place(line.find('\t')), "this line is indented with a tab")
+        .help("YAML is indented with spaces only");
+  } else if (line.starts_with("```")) {
+    report.error(place(0), "this is a Markdown fence")
+        .help("keep only the YAML between the fences");
+  } else if (const std::size_t at = misplaced_no_break_space(line); at != std::string_view::npos) {
+    report.error(place(at), "this is a no-break space, as in text copied from a web page")
+        .help("replace each with a plain space");
+  }
+}
+
+/// The library takes some of these for text, and blames others on another line.
+void refuse_stray_characters(const TextFile& file) {
   Report report;
   constexpr int kMostShown = 10;
-  for (int number = 1; number <= file.line_count() && report.error_count() < kMostShown; ++number) {
-    const std::string_view line = file.line(number);
-    const std::size_t content = line.find_first_not_of(" \t");
-    if (content != std::string_view::npos && line[content] != '#' && line.find('\t') < content)
-      report
-          .error(file.locate(number, static_cast<int>(line.find('\t')) + 1),
-                 "this line is indented with a tab")
-          .help("YAML is indented with spaces only");
-  }
+  for (int number = 1; number <= file.line_count() && report.error_count() < kMostShown; ++number)
+    check_characters(file, number, report);
   report.throw_if_errors();
 }
 
@@ -61,7 +78,10 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     Node& node = create(Kind::scalar, mark, tag);
-    require_within(value.size(), kMaxScalarBytes, node.where, "bytes in one value");
+    require_within(value.size(), kMaxYamlScalarBytes, node.where, "bytes in one value");
+    if (!is_utf8(value))
+      refuse(node.where, "this text is in a local encoding, such as Windows-1252",
+             "save the file as UTF-8");
     node.text = value;
     node.quoted = tag == "!";
     finish(node, anchor);
@@ -103,7 +123,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   Node& create(Kind kind, const YAML::Mark& mark, const std::string& tag) {
     Node& node = nodes_.emplace_back(Node{.kind = kind, .where = locate(mark)});
-    require_within(nodes_.size(), kMaxNodes, node.where, "values in the file");
+    require_within(nodes_.size(), kMaxYamlNodes, node.where, "values in the file");
     if (!tag.empty() && tag != "?" && tag != "!")
       refuse(node.where, fmt::format("q7 reads no YAML tags, such as `{:.60}`", tag),
              "drop the tag");
@@ -112,7 +132,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void open(Node& node, YAML::anchor_t anchor) {
     open_.push_back({&node, anchor});
-    require_within(open_.size(), kMaxDepth, node.where, "levels of nesting");
+    require_within(open_.size(), kMaxYamlDepth, node.where, "levels of nesting");
   }
 
   void close() {
@@ -133,7 +153,7 @@ class TreeBuilder final : public YAML::EventHandler {
     }
     Node& parent = *open_.back().node;
     parent.items.push_back(&node);
-    require_within(parent.items.size(), kMaxItems, parent.where, "items in one list");
+    require_within(parent.items.size(), kMaxYamlItems, parent.where, "items in one list");
   }
 
   /// Returns false if the mapping has the key already.
@@ -143,7 +163,7 @@ class TreeBuilder final : public YAML::EventHandler {
     };
     if (std::ranges::any_of(mapping.entries, same_key)) return false;
     mapping.entries.push_back(entry);
-    require_within(mapping.entries.size(), kMaxKeys, mapping.where, "keys in one mapping");
+    require_within(mapping.entries.size(), kMaxYamlKeys, mapping.where, "keys in one mapping");
     return true;
   }
 
@@ -157,7 +177,7 @@ class TreeBuilder final : public YAML::EventHandler {
         const std::vector<const Node*> sources =
             value->kind == Kind::sequence ? value->items : std::vector{value};
         merged.insert(merged.end(), sources.begin(), sources.end());
-        require_within(merged.size(), kMaxDepth, key.where, "merges in one mapping");
+        require_within(merged.size(), kMaxYamlDepth, key.where, "merges in one mapping");
       } else if (!add_entry(mapping, {&key, value})) {
         report_.error(key.where, "`{}` is given twice", key.text)
             .help("keep one; if a new layer starts here, put `- ` before it");
@@ -179,7 +199,7 @@ class TreeBuilder final : public YAML::EventHandler {
 };
 
 const Node* parse(const TextFile& file, std::deque<Node>& nodes, Report& report) {
-  refuse_tab_indents(file);
+  refuse_stray_characters(file);
   std::istringstream stream(file.text());
   try {
     YAML::Parser parser(stream);

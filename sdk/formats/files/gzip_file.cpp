@@ -26,7 +26,7 @@ std::string GzipFile::read_all(std::int64_t limit) {
   std::string chunk(std::size_t{1} << 18, '\0');
   while (const std::size_t count = read(chunk)) {
     if (std::cmp_greater(contents.size() + count, limit))
-      refuse(in_file(path_), fmt::format("it holds more than {} MiB", limit >> 20),
+      refuse(in_file(path_), fmt::format("it holds more than {} bytes", limit),
              "check that it is the right file");
     contents.append(chunk, 0, count);
   }

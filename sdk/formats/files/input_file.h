@@ -4,10 +4,9 @@
 #include <span>
 #include <string>
 
-namespace q7 {
+#include "formats/files/limits.h"
 
-/// No checkpoint or array that is read whole may be larger, packed or unpacked.
-constexpr std::int64_t kMaxFileBytes = std::int64_t{1} << 30;
+namespace q7 {
 
 /// A regular file, open for reading. Every failure throws an Error that names it.
 class InputFile {

@@ -1,7 +1,9 @@
 #include "formats/files/output_files.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <fstream>
 #include <random>
 
@@ -31,13 +33,20 @@ fs::path resolved(const fs::path& path) {
   return result;
 }
 
-void move_into_place(const fs::path& temporary, const fs::path& target) {
-  if (is_special(target)) {
-    std::ofstream out(target, std::ios::binary);
-    out << std::ifstream(temporary, std::ios::binary).rdbuf() << std::flush;
-    if (!out) refuse_write(target, last_error());
-    return;
+/// Unlike a stream, this stops waiting for a pipe's reader when a signal comes.
+void pour_into(const fs::path& temporary, const fs::path& target) {
+  const FileHandle out(std::fopen(target.c_str(), "wb"), std::fclose);
+  if (!out) refuse_write(target, last_error());
+  std::ifstream in(temporary, std::ios::binary);
+  std::array<char, PIPE_BUF> chunk{};
+  while (const std::size_t count = in.read(chunk.data(), chunk.size()).gcount()) {
+    throw_if_interrupted();
+    if (std::fwrite(chunk.data(), 1, count, out.get()) != count || std::fflush(out.get()) != 0)
+      refuse_write(target, last_error());
   }
+}
+
+void move_into_place(const fs::path& temporary, const fs::path& target) {
   std::error_code error;
   fs::rename(temporary, target, error);
   if (error) refuse_write(target, error.message());
@@ -45,13 +54,18 @@ void move_into_place(const fs::path& temporary, const fs::path& target) {
 
 }  // namespace
 
-OutputFiles::~OutputFiles() {
+OutputFiles::~OutputFiles() { discard(); }
+
+void OutputFiles::discard() {
   std::error_code ignored;
   for (const Staged& file : staged_) fs::remove(file.temporary, ignored);
   for (; !new_folders_.empty(); new_folders_.pop_back()) fs::remove(new_folders_.back(), ignored);
+  staged_.clear();
+  hold_.reset();
 }
 
 void OutputFiles::make_folder(const fs::path& folder) {
+  if (!hold_) hold_.emplace();
   fs::path so_far;
   for (const fs::path& part : folder) {
     so_far /= part;
@@ -77,6 +91,8 @@ void OutputFiles::check(const fs::path& target) const {
 }
 
 std::string OutputFiles::stage(const fs::path& target) {
+  if (!hold_) hold_.emplace();
+  throw_if_interrupted();
   check(target);
   std::random_device random;
   staged_.push_back(
@@ -93,8 +109,14 @@ void OutputFiles::write(const fs::path& target, std::string_view contents) {
 }
 
 void OutputFiles::commit() {
-  for (const Staged& file : staged_) move_into_place(file.temporary, file.target);
+  // A device or pipe can still fail, so those go before any file is replaced.
+  for (const Staged& file : staged_)
+    if (is_special(file.target)) pour_into(file.temporary, file.target);
+  throw_if_interrupted();
+  for (const Staged& file : staged_)
+    if (!is_special(file.target)) move_into_place(file.temporary, file.target);
   new_folders_.clear();
+  discard();
 }
 
 fs::path scratch_folder_for(const fs::path& target) {

@@ -1,15 +1,23 @@
 // Files appear whole or not at all.
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "formats/files/interrupts.h"
+
 namespace q7 {
+
+using FileHandle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 /// Writes each file under a temporary name, and gives all their real ones at `commit`. Without
 /// that, nothing is left behind, not even the folders that it made. Every failure throws Error.
+/// Ctrl-C waits from the first file on, so do long work before that.
 class OutputFiles {
  public:
   /// None of the `inputs` may be replaced.
@@ -32,6 +40,9 @@ class OutputFiles {
     std::filesystem::path target;
   };
 
+  void discard();
+
+  std::optional<InterruptHold> hold_;
   std::vector<std::string> inputs_;
   std::vector<std::filesystem::path> new_folders_;
   std::vector<Staged> staged_;

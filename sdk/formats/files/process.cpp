@@ -1,6 +1,7 @@
 #include "formats/files/process.h"
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 
 #include <fcntl.h>
@@ -63,7 +64,9 @@ std::optional<ProcessResult> run_process(std::vector<std::string> command,
 
   int status = 0;
   while (waitpid(child, &status, 0) < 0)
-    if (errno != EINTR) return std::nullopt;
+    // The only signals with a handler are those that end us, and the child need not go on then.
+    if (errno != EINTR || kill(child, SIGTERM) != 0) return std::nullopt;
+  throw_if_interrupted();
   return ProcessResult{WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
                        InputFile(out).read_all(kMaxFileBytes),
                        InputFile(err).read_all(kMaxFileBytes)};

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "formats/files/interrupts.h"
+
 namespace q7 {
 
 /// Removed with all that is in it. Throws Error if it cannot be made.
@@ -19,6 +21,7 @@ class TemporaryFolder {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
+  InterruptHold hold_;
   std::filesystem::path path_;
 };
 

@@ -1,7 +1,7 @@
 #include "formats/files/text_file.h"
 
 #include <algorithm>
-#include <cerrno>
+#include <optional>
 
 #include <iconv.h>
 
@@ -14,44 +14,58 @@ constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 /// A longer line is not quoted in messages.
 constexpr std::size_t kMaxQuotedLine = 200;
 
-std::string from_utf16(std::string bytes, const char* encoding, const std::string& name) {
+std::optional<std::string> converted(std::string bytes, const char* from, const char* to) {
   std::string text(2 * bytes.size(), '\0');
   char* source = bytes.data();
   char* target = text.data();
   std::size_t source_left = bytes.size();
   std::size_t target_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", encoding);
+  iconv_t converter = iconv_open(to, from);
   if (reinterpret_cast<std::intptr_t>(converter) != -1) {
     iconv(converter, &source, &source_left, &target, &target_left);
     iconv_close(converter);
   }
-  if (source_left > 0) refuse(in_file(name), "its UTF-16 text cannot be read", "save it as UTF-8");
+  if (source_left > 0) return std::nullopt;
   text.resize(text.size() - target_left);
   return text;
 }
 
+std::string from_utf16(std::string bytes, const char* encoding, const std::string& name) {
+  std::optional<std::string> text = converted(std::move(bytes), encoding, "UTF-8");
+  if (!text) refuse(in_file(name), "its UTF-16 text cannot be read", "save it as UTF-8");
+  return std::move(*text);
+}
+
 /// Without a byte-order mark, UTF-16 shows in the zero byte of its first letter.
-std::string as_utf8(std::string_view bytes, const std::string& name) {
+std::string as_utf8(std::string bytes, const std::string& name) {
   const bool two = bytes.size() >= 2;
   if (bytes.starts_with("\xff\xfe") || (two && bytes[0] != 0 && bytes[1] == 0))
-    return from_utf16(std::string(bytes), "UTF-16LE", name);
+    return from_utf16(std::move(bytes), "UTF-16LE", name);
   if (bytes.starts_with("\xfe\xff") || (two && bytes[0] == 0 && bytes[1] != 0))
-    return from_utf16(std::string(bytes), "UTF-16BE", name);
-  return std::string(bytes);
+    return from_utf16(std::move(bytes), "UTF-16BE", name);
+  return bytes;
 }
 
 }  // namespace
 
-TextFile::TextFile(std::string name, std::string_view bytes, const std::string& help)
-    : name_(std::move(name)) {
-  const std::string raw = as_utf8(bytes, name_);
-  if (raw.find('\0') != std::string::npos) refuse(in_file(name_), "this is not a text file", help);
-  for (std::size_t i = raw.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; i < raw.size();
-       ++i) {
-    if (raw[i] == '\r' && raw[i + 1] == '\n') continue;
-    text_ += raw[i] == '\r' ? '\n' : raw[i];
-    if (text_.back() == '\n') line_starts_.push_back(text_.size());
+bool is_utf8(const std::string& bytes) {
+  return std::ranges::none_of(bytes, [](char byte) { return (byte & 0x80) != 0; }) ||
+         converted(bytes, "UTF-8", "UTF-16LE");
+}
+
+TextFile::TextFile(std::string name, std::string bytes, const std::string& help)
+    : name_(std::move(name)), text_(as_utf8(std::move(bytes), name_)) {
+  if (text_.find('\0') != std::string::npos)
+    refuse(in_file(name_), "this is not a text file", help);
+  // In place, since a trace can be large.
+  std::size_t size = 0;
+  for (std::size_t i = text_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+       i < text_.size(); ++i) {
+    if (text_[i] == '\r' && text_[i + 1] == '\n') continue;
+    text_[size] = text_[i] == '\r' ? '\n' : text_[i];
+    if (text_[size++] == '\n') line_starts_.push_back(size);
   }
+  text_.resize(size);
 }
 
 std::string_view TextFile::line(int number) const {

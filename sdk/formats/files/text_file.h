@@ -8,11 +8,13 @@
 
 namespace q7 {
 
+bool is_utf8(const std::string& bytes);
+
 /// Text as editors save it, made plain: UTF-8 without a byte-order mark, with LF line ends.
 class TextFile {
  public:
   /// Throws Error, with `help`, if `bytes` are no text.
-  TextFile(std::string name, std::string_view bytes, const std::string& help = "");
+  TextFile(std::string name, std::string bytes, const std::string& help = "save it as UTF-8 text");
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& text() const { return text_; }

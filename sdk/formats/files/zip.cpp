@@ -6,7 +6,6 @@
 
 #include "core/report.h"
 #include "formats/files/input_file.h"
-#include "formats/files/output_files.h"
 
 namespace q7 {
 namespace {
@@ -25,8 +24,23 @@ ZipReader::ZipReader(std::string path) : path_(std::move(path)), archive_(nullpt
   int code = 0;
   archive_.reset(zip_open(path_.c_str(), ZIP_RDONLY, &code));
   if (!archive_) refuse_damaged(path_, "its zip directory cannot be read: " + error_text(code));
-  for (zip_int64_t i = 0; i < zip_get_num_entries(archive_.get(), 0); ++i)
-    if (const char* name = zip_get_name(archive_.get(), i, 0)) names_.emplace_back(name);
+  const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(archive_.get(), 0));
+  if (count > kMaxEntries)
+    refuse(in_file(path_), fmt::format("it has more than {} entries", kMaxEntries),
+           "check that this is the right file");
+  std::uint64_t room = kMaxFileBytes;
+  for (zip_uint64_t i = 0; i < count; ++i) {
+    zip_stat_t status;
+    if (zip_stat_index(archive_.get(), i, 0, &status) != 0) continue;
+    if (status.size > room)
+      refuse(in_file(path_), fmt::format("unpacks to more than {} bytes", kMaxFileBytes),
+             "save only the arrays that are needed");
+    room -= status.size;
+    // Else one member could be read any number of times.
+    if (std::cmp_not_equal(zip_name_locate(archive_.get(), status.name, 0), i))
+      refuse_damaged(path_, fmt::format("it holds `{:.100}` twice", status.name));
+    names_.emplace_back(status.name);
+  }
 }
 
 std::string ZipReader::read(const std::string& name) {
@@ -36,9 +50,6 @@ std::string ZipReader::read(const std::string& name) {
   if (!member || zip_stat(archive_.get(), name.c_str(), 0, &status) != 0)
     refuse_damaged(path_,
                    fmt::format("`{}` cannot be unpacked: {}", name, zip_strerror(archive_.get())));
-  if (status.size > kMaxFileBytes - unpacked_bytes_)
-    refuse(in_file(path_), fmt::format("unpacks to more than {} bytes", kMaxFileBytes),
-           "save only the arrays that are needed");
 
   // The size is only a claim, so memory grows with what really comes. The end checks the CRC.
   std::string contents;
@@ -52,7 +63,6 @@ std::string ZipReader::read(const std::string& name) {
   }
   if (contents.size() != status.size)
     refuse_damaged(path_, fmt::format("`{}` does not have the size that the archive states", name));
-  unpacked_bytes_ += contents.size();
   return contents;
 }
 

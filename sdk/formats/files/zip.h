@@ -1,13 +1,13 @@
 // The container of `.npz` files and of PyTorch's checkpoints.
 #pragma once
 
-#include <cstdint>
-#include <cstdio>
 #include <list>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "formats/files/output_files.h"
 
 struct zip;
 
@@ -16,24 +16,22 @@ namespace q7 {
 constexpr std::string_view kZipMagic = "PK";
 
 using ZipHandle = std::unique_ptr<zip, void (*)(zip*)>;
-using FileHandle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 /// Every failure throws an Error that names the file.
 class ZipReader {
  public:
+  /// Refuses an archive that is too large before it unpacks any of it.
   explicit ZipReader(std::string path);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   /// In stored order.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-  /// All that is read from one archive counts towards one limit.
   std::string read(const std::string& name);
 
  private:
   std::string path_;
   ZipHandle archive_;
   std::vector<std::string> names_;
-  std::uint64_t unpacked_bytes_ = 0;
 };
 
 /// Stores its members uncompressed and with a fixed date, so that equal contents give equal files.

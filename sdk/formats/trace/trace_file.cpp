@@ -9,6 +9,7 @@
 #include "core/report.h"
 #include "core/text.h"
 #include "formats/files/gzip_file.h"
+#include "formats/files/limits.h"
 
 namespace q7 {
 namespace {
@@ -17,8 +18,6 @@ using enum TraceCommand::Kind;
 
 constexpr std::string_view kVersionLine = "# q7 bus trace ";
 constexpr std::string_view kVersion = "1";
-/// Some 25 million words; the largest network that fits a device takes under a million.
-constexpr std::int64_t kMaxTraceBytes = std::int64_t{1} << 28;
 constexpr std::size_t kWordsPerLine = 64;
 constexpr int kMostErrors = 20;
 constexpr std::string_view kSpaces = " \t";
@@ -154,13 +153,29 @@ void print_command(const TraceCommand& command, std::string& text) {
   }
 }
 
+/// Asked of the raw bytes, because a line takes far more memory once it is parsed.
+bool has_too_many_lines(std::string_view bytes) {
+  std::int64_t lines = 0;
+  char previous = 0;
+  for (const char letter : bytes) {
+    const bool ends_line = letter == '\r' || (letter == '\n' && previous != '\r');
+    if (ends_line && ++lines > kMaxTraceLines) return true;
+    previous = letter;
+  }
+  return false;
+}
+
 }  // namespace
 
 Trace parse_trace(const TextFile& file) { return Parser(file).parse(); }
 
 Trace read_trace(const std::string& path) {
+  std::string bytes = GzipFile(path).read_all(kMaxTraceBytes);
+  if (has_too_many_lines(bytes))
+    refuse(in_file(path), fmt::format("it has more than {} lines", kMaxTraceLines),
+           "record fewer inferences");
   return parse_trace(
-      TextFile(path, GzipFile(path).read_all(kMaxTraceBytes),
+      TextFile(path, std::move(bytes),
                "a bus trace is text, plain or gzipped; `q7 generate --trace FILE` writes one"));
 }
 

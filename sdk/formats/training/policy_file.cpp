@@ -6,11 +6,10 @@
 namespace q7 {
 namespace {
 
-constexpr std::int64_t kMaxSettingsBytes = 1 << 20;
 constexpr std::size_t kMaxMilestones = 1000;
 
 TextFile settings_file(const std::string& path) {
-  return {path, InputFile(path).read_all(kMaxSettingsBytes),
+  return {path, InputFile(path).read_all(kMaxYamlBytes),
           "training settings are YAML; see docs/training.md"};
 }
 

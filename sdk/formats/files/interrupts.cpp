@@ -1,0 +1,50 @@
+#include "formats/files/interrupts.h"
+
+#include <atomic>
+#include <csignal>
+
+#include "core/report.h"
+
+namespace q7 {
+namespace {
+
+// Signals belong to the whole process, and so does this state.
+std::atomic<int> hold_count = 0;
+std::atomic<int> waiting_signal = 0;
+
+/// By the signal itself, so that a shell's loop stops too.
+void end_process(int signal) {
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void on_interrupt(int signal) {
+  if (waiting_signal.exchange(signal) != 0 || hold_count == 0) end_process(signal);
+}
+
+}  // namespace
+
+void watch_interrupts() {
+  // Past a limit on the size of files, a write then fails as it does on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;  // As under nohup.
+    action.sa_handler = on_interrupt;
+    action.sa_flags = 0;  // Without SA_RESTART, a wait for a pipe's reader ends.
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+InterruptHold::InterruptHold() { ++hold_count; }
+
+InterruptHold::~InterruptHold() {
+  if (--hold_count == 0 && waiting_signal != 0) end_process(waiting_signal);
+}
+
+void throw_if_interrupted() {
+  if (waiting_signal != 0) refuse({}, "the run was interrupted", "start it again");
+}
+
+}  // namespace q7
