@@ -18,6 +18,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers)
+# Clang blames us for libstdc++ 12's use of its own deprecated functions, in std::stable_sort.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 # The weight quantizer is defined in single float32 steps; a fused multiply-add would skip one.
 add_compile_options(-ffp-contract=off)
 # The same objects go into the programs, the shared library and the Python extension.

@@ -1,0 +1,377 @@
+#include "fuzz/targets.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "chip/explain.h"
+#include "chip/replay.h"
+#include "core/layer.h"
+#include "core/random.h"
+#include "emit/project.h"
+#include "emit/trace.h"
+#include "encode/known_answer.h"
+#include "formats/arrays/npy.h"
+#include "formats/arrays/npz.h"
+#include "formats/checkpoint/checkpoint_file.h"
+#include "formats/description/description_file.h"
+#include "formats/description/description_writer.h"
+#include "formats/files/gzip_file.h"
+#include "formats/trace/trace_file.h"
+#include "formats/training/policy_file.h"
+#include "network/resolve.h"
+#include "place/write_back.h"
+#include "prove/prove.h"
+#include "support/cases.h"
+#include "support/scratch.h"
+
+namespace q7::fuzz {
+namespace {
+
+using Seeds = std::vector<std::string>;
+using test::data_path;
+using test::read_file;
+using test::operator+;  // NOLINT(misc-unused-using-decls): it is used
+
+// Sound inputs beyond these only take long, which would leave the fuzzer few runs.
+constexpr std::int64_t kAffordableValues = 1 << 16;
+constexpr std::int64_t kAffordableProducts = 1 << 21;
+constexpr std::int64_t kAffordableCycles = 30'000;
+
+/// For the readers that take a path.
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view bytes) : descriptor_(::memfd_create("fuzz", 0)) {
+    if (::write(descriptor_, bytes.data(), bytes.size()) != std::ssize(bytes))
+      throw std::runtime_error("no file can be made in memory");
+  }
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+  ~MemoryFile() { ::close(descriptor_); }
+
+  [[nodiscard]] std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+
+ private:
+  int descriptor_;
+};
+
+Seeds files_under(const std::string& folder, std::string_view ending) {
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder))
+    if (entry.path().string().ends_with(ending)) files.push_back(entry.path());
+  std::ranges::sort(files);
+  for (std::string& file : files) file = GzipFile(file).read_all(kAffordableProducts);
+  return files;
+}
+
+// Descriptions. A first line such as "# 3x32x32 78002 1" gives the input, the device and `--fifo`.
+
+bool is_affordable(const Network& network) {
+  std::int64_t values = network.input.size();
+  std::int64_t products = 0;
+  for (const Layer& layer : network.layers) {
+    values += layer.input.joined.size() + layer.output.size();
+    if (layer.conv) products += weight_count(*layer.conv) * layer.output.pixels();
+  }
+  return values <= kAffordableValues && products <= kAffordableProducts;
+}
+
+void require_readable(const Description& description, const Device& device) {
+  const std::string text = print_description(description, {});
+  try {
+    Report report;
+    parse_description(TextFile("placed.yaml", text), device, report);
+    report.throw_if_errors();
+  } catch (const Error& error) {
+    throw std::logic_error(fmt::format("q7 refuses what it wrote: {}", error.what()));
+  }
+}
+
+void generate_firmware(const PlacedNetwork& placed, const Network& network, Report& report) {
+  Tensor<std::int8_t> input(network.input);
+  RandomInputs(0).fill(input.values());
+  KnownAnswer answer = known_answer(network, placed.program, input);
+  answer.fingerprints = prove(trace_of(placed.program, answer));
+  print_project(placed.program, answer, {}, report);
+}
+
+void fuzz_description(std::string_view bytes) {
+  Shape input{3, 8, 8};
+  int part = 0;
+  int fifo = 0;
+  std::sscanf(std::string(bytes.substr(0, 40)).c_str(), "# %4dx%4dx%4d %5d %1d", &input.channels,
+              &input.rows, &input.columns, &part, &fifo);
+  if (std::min({input.channels, input.rows, input.columns}) < 1) input = {};
+  const Device& device = part == 78002 ? kMax78002 : kMax78000;
+
+  Report report;
+  const Description description =
+      parse_description(TextFile("net.yaml", std::string(bytes)), device, report);
+  if (input.size() == 0 || input.size() > kMaxTensorSize) return;
+  const Network network = resolve(description, Binding(description.layers.size()),
+                                  {.device = &device, .input = input, .untrained = true}, report);
+  if (!is_affordable(network)) return;
+  const PlacedNetwork placed = place(network, fifo != 0, {}, report);
+  require_readable(placed_description(description, placed), device);
+  generate_firmware(placed, network, report);
+}
+
+/// Made-up weights take their sizes from `out_channels`.
+std::string description_seed(const test::NetworkCase& recorded, std::string_view file) {
+  LoadedNetwork loaded = recorded.load(file);
+  for (LayerDescription& layer : loaded.description.layers)
+    if (layer.binds_weights())
+      layer.out_channels = loaded.network.layers[layer.id.number].output.channels;
+  return fmt::format("# {} {} {:d}\n{}", to_string(loaded.network.input), recorded.device.substr(3),
+                     recorded.fifo, print_description(loaded.description, {}));
+}
+
+Seeds description_seeds() {
+  Seeds seeds;
+  for (const test::NetworkCase& recorded : test::network_cases())
+    for (const char* file : {"network.yaml", "unplaced.yaml", "plain.yaml"})
+      if (std::filesystem::exists(recorded.folder + "/" + file))
+        seeds.push_back(description_seed(recorded, file));
+  return seeds + files_under(Q7_SOURCE_DIR "/configs", ".yaml") +
+         files_under(data_path("mistakes"), ".yaml");
+}
+
+// Checkpoints and arrays.
+
+/// Puts right the CRC of each stored member of a zip archive, or no change would get past it.
+std::string with_checksums(std::string_view bytes) {
+  const auto number = [&](std::size_t at, std::size_t size) {
+    std::uint32_t value = 0;
+    if (at + size <= bytes.size()) std::memcpy(&value, &bytes[at], size);
+    return std::size_t{value};
+  };
+  std::string mended(bytes);
+  for (std::size_t at = 0; (at = bytes.find("PK\1\2", at)) != std::string::npos; ++at) {
+    const std::size_t header = number(at + 42, 4);
+    const std::size_t start = header + 30 + number(header + 26, 2) + number(header + 28, 2);
+    if (at + 46 > bytes.size() || number(at + 10, 2) != 0 || start > bytes.size()) continue;
+    const std::string_view member = bytes.substr(start, number(at + 20, 4));
+    const uLong crc = crc32_z(0, reinterpret_cast<const Bytef*>(member.data()), member.size());
+    std::memcpy(&mended[at + 16], &crc, 4);
+  }
+  return mended;
+}
+
+std::string layer_for(const Dimensions& weights) {
+  if (weights.size() < 3) return weights.size() == 2 ? "- {op: linear}\n" : "";
+  if (weights.size() == 3) return fmt::format("- {{op: conv1d, kernel_size: {}}}\n", weights[2]);
+  return fmt::format("- {{op: conv2d, kernel_size: {0}x{0}}}\n", weights[2]);
+}
+
+/// Binds it, converted if need be, to a description that is made to match.
+void fuzz_checkpoint(std::string_view bytes) {
+  Checkpoint checkpoint = read_checkpoint(MemoryFile(with_checksums(bytes)).path());
+  std::string text = "layers:\n";
+  std::int64_t values = 0;
+  for (const Checkpoint::Entry& entry : checkpoint.entries) {
+    values += std::ssize(entry.array);
+    if (entry.key.ends_with("weight")) text += layer_for(entry.array.dimensions);
+  }
+  if (values > kAffordableValues) return;
+  Report report;
+  const Description description = parse_description(TextFile("net.yaml", text), kMax78002, report);
+  if (holds_floats(description, checkpoint))
+    checkpoint = convert(description, checkpoint, {.device = &kMax78002}, report).checkpoint;
+  bind_weights(description, checkpoint, kMax78002, report);
+  report.throw_if_errors();
+}
+
+Seeds checkpoint_seeds() {
+  return files_under(data_path("formats"), "checkpoint-1.npz") +
+         files_under(data_path(""), ".tar") + files_under(data_path(""), ".pt");
+}
+
+void read_samples(const std::string& path, const SampleOptions& options) {
+  Samples samples(path, options);
+  const std::int64_t size = samples.shape().size();
+  std::vector<std::int8_t> values(std::min(size, kAffordableValues));
+  for (std::int64_t i = 0; i < std::min(samples.count(), kAffordableValues / size); ++i)
+    samples.read(values);
+}
+
+/// The file's length picks what the command line would have said.
+void fuzz_samples(std::string_view bytes) {
+  const MemoryFile file(bytes);
+  const std::array<SampleOptions, 4> options{
+      {{}, {.fold = 2}, {.one_dimensional = true}, {.shape = Shape{1, 4, 4}}}};
+  const std::size_t choice = bytes.size() % (options.size() + 1);
+  if (choice < options.size()) {
+    read_samples(file.path(), options.at(choice));
+  } else {
+    read_labels(file.path(), Samples(file.path(), {.shape = Shape{1}}).count(), 10);
+  }
+}
+
+void fuzz_numpy(std::string_view bytes) {
+  if (bytes.starts_with(kZipMagic)) {
+    for (const NamedArray& named : read_npz(MemoryFile(with_checksums(bytes)).path()))
+      static_cast<void>(named.array.floats());
+    return;
+  }
+  static_cast<void>(parse_npy(bytes, "x.npy").floats());
+  fuzz_samples(bytes);
+}
+
+Seeds numpy_seeds() {
+  return files_under(data_path("formats"), ".npz") + files_under(data_path("images"), ".npz") +
+         files_under(data_path(""), ".npy");
+}
+
+Seeds idx_seeds() {
+  const std::string samples = Q7_SOURCE_DIR "/configs/samples";
+  const std::string images("\0\0\x08\3\0\0\0\4\0\0\0\4\0\0\0\4", 16);
+  return Seeds{images + std::string(64, '\7'), read_file(samples + "/labels.idx.gz")} +
+         files_under(samples, "labels.idx.gz");
+}
+
+void fuzz_policy(std::string_view bytes) {
+  const MemoryFile file(bytes);
+  Report report;
+  if (bytes.find("lr_") == std::string_view::npos) {
+    read_policy(file.path(), report);
+  } else {
+    read_schedule(file.path(), report);
+  }
+}
+
+Seeds policy_seeds() {
+  return files_under(Q7_SOURCE_DIR "/configs", "policy.yaml") +
+         Seeds{
+             "lr_schedulers:\n  a: &a {class: MultiStepLR, milestones: [3, 5], gamma: 0.5}\n"
+             "policies:\n  - <<: *a\n    'b': |\n      c\n"};
+}
+
+// Traces and the bus.
+
+void fuzz_trace(std::string_view bytes) {
+  const Trace trace = read_trace(MemoryFile(bytes).path());
+  Chip chip(*trace.device, kAffordableCycles);
+  replay(trace.commands, chip);
+  explain(chip.latched_registers(), chip.schedule());
+}
+
+Seeds trace_seeds() {
+  return files_under(data_path("formats"), ".trace") +
+         Seeds{read_file(test::network_case("flatten-linear").recording())} +
+         files_under(data_path("made"), ".trace.gz");
+}
+
+/// An input for the bus is a list of these. The first only picks the device.
+struct Access {
+  enum Kind : std::uint16_t { write, write_byte, read, flip, finish, reset, power_off, kinds };
+
+  std::uint16_t kind;
+  std::uint16_t words;
+  std::uint32_t address;
+  std::uint32_t value;
+};
+
+/// In every quadrant, since the model stops early if they disagree.
+void flip_bits(const Access& access, Chip& chip) {
+  for (int quadrant = 0; quadrant < kQuadrants; ++quadrant) {
+    const std::uint32_t address =
+        access.address + quadrant * chip.device().registers->quadrant_step;
+    chip.write(address, chip.read(address) ^ access.value);
+  }
+}
+
+void perform(const Access& access, Chip& chip) {
+  const int kind = access.kind % Access::kinds;
+  const int quadrant = access.words % kQuadrants;
+  const std::uint32_t step = access.address < chip.device().registers->first_quadrant ? 0 : kLanes;
+  for (std::uint32_t i = 0; kind == Access::write && i < access.words % 2048U; ++i)
+    chip.write(access.address + i * step, access.value);
+  if (kind == Access::write_byte) chip.write_byte(access.address);
+  if (kind == Access::read) chip.read(access.address);
+  if (kind == Access::flip) flip_bits(access, chip);
+  if (kind == Access::finish) chip.finish();
+  if (kind == Access::reset) chip.reset_registers(quadrant);
+  if (kind == Access::power_off) chip.lose_data_and_biases(quadrant);
+  if (kind == Access::power_off) chip.lose_kernels(quadrant);
+}
+
+void fuzz_bus(std::string_view bytes) {
+  if (bytes.size() < sizeof(Access)) return;
+  std::vector<Access> accesses(bytes.size() / sizeof(Access));
+  std::memcpy(accesses.data(), bytes.data(), accesses.size() * sizeof(Access));
+  Chip chip(accesses[0].kind % 2 == 0 ? kMax78000 : kMax78002, kAffordableCycles);
+  try {
+    for (const Access& access : std::span(accesses).subspan(1)) perform(access, chip);
+  } catch (const FirmwareFault&) {
+    if (!chip.findings().failed()) throw std::logic_error("a fault has no finding");
+  }
+  explain(chip.latched_registers(), chip.schedule());
+}
+
+/// Keeps the registers, and little of the data. Flips of no bits give the fuzzer a place to start.
+std::string bus_seed(const Trace& trace) {
+  using enum BusTarget::Kind;
+  std::vector<Access> accesses{{.kind = trace.device == &kMax78002}};
+  std::vector<Access> flips;
+  for (const TraceCommand& command : trace.commands) {
+    if (command.label == "start") accesses.insert(accesses.end(), flips.begin(), flips.end());
+    if (command.kind == TraceCommand::Kind::wait) accesses.push_back({Access::finish});
+    if (command.kind != TraceCommand::Kind::write) continue;
+    std::uint32_t address = command.address;
+    for (const std::uint32_t value : command.values) {
+      const BusTarget target = decode_address(address, *trace.device);
+      if (target.kind == layer_register && target.quadrant == 0)
+        flips.push_back({Access::flip, 0, address});
+      const auto fed = std::ranges::find(accesses, address, &Access::address);
+      if (target.kind == fifo_data && fed != accesses.end()) {
+        ++fed->words;
+      } else if (target.kind != kernel && target.kind != data && target.kind != bias) {
+        accesses.push_back({Access::write, 1, address, value});
+      }
+      address += kLanes;
+    }
+  }
+  return {reinterpret_cast<const char*>(accesses.data()), accesses.size() * sizeof(Access)};
+}
+
+Seeds bus_seeds() {
+  Seeds seeds;
+  for (const test::NetworkCase& recorded : test::network_cases())
+    if (!recorded.unsound) seeds.push_back(bus_seed(read_trace(recorded.recording())));
+  return seeds;
+}
+
+constexpr std::array<Target, 7> kTargets{{{"description", fuzz_description, description_seeds},
+                                          {"checkpoint", fuzz_checkpoint, checkpoint_seeds},
+                                          {"numpy", fuzz_numpy, numpy_seeds},
+                                          {"idx", fuzz_samples, idx_seeds},
+                                          {"policy", fuzz_policy, policy_seeds},
+                                          {"trace", fuzz_trace, trace_seeds},
+                                          {"bus", fuzz_bus, bus_seeds}}};
+
+}  // namespace
+
+std::span<const Target> targets() { return kTargets; }
+
+bool accepts(const Target& target, std::string_view bytes) {
+  try {
+    target.read(bytes);
+    return true;
+  } catch (const CheckFailed&) {
+    throw;
+  } catch (const Error& error) {
+    const auto is_advised = [](const Diagnostic& diagnostic) {
+      return diagnostic.severity == Severity::error && !diagnostic.help.empty();
+    };
+    if (std::ranges::any_of(error.diagnostics(), is_advised)) return false;
+    throw std::logic_error(fmt::format("a refusal has no way out: {}", error.what()));
+  }
+}
+
+}  // namespace q7::fuzz
