@@ -26,12 +26,17 @@ q7_add_library(sim
   device/registers.cpp
   engine/batch.cpp
   engine/compare.cpp
+  fast/chains.cpp
   fast/conv_plan.cpp
   fast/fast_engine.cpp
   fast/kernel_portable.cpp
   fast/kernels.cpp
+  fast/packing.cpp
+  fast/phases.cpp
   fast/pixel_ops.cpp
+  fast/plan.cpp
   fast/transpose.cpp
+  fast/winograd.cpp
   network/bind.cpp
   network/checkpoint.cpp
   network/description.cpp
@@ -49,9 +54,16 @@ q7_add_library(sim
   timing/stream_pacing.cpp)
 target_link_libraries(sim PUBLIC fmt::fmt PRIVATE Threads::Threads)
 
+# Only a kernel's own file is built for its instruction set; the choice is made at run time.
+function(q7_add_kernel name)
+  target_sources(sim PRIVATE fast/kernel_${name}.cpp)
+  set_source_files_properties(fast/kernel_${name}.cpp PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endfunction()
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  target_sources(sim PRIVATE fast/kernel_avx2.cpp fast/kernel_avx512_vnni.cpp)
-  set_source_files_properties(fast/kernel_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
-  set_source_files_properties(fast/kernel_avx512_vnni.cpp
-                              PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512vnni")
+  q7_add_kernel(avx2 -mavx2)
+  q7_add_kernel(avx_vnni -mavx2 -mavxvnni)
+  q7_add_kernel(avx512_vnni -mavx512bw -mavx512vl -mavx512vnni)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  q7_add_kernel(neon_dot -march=armv8.2-a+dotprod)
 endif()

@@ -30,7 +30,7 @@ function(q7_add_tests folder)
   endforeach()
 endfunction()
 
-q7_add_tests(sim arithmetic batch chip engines limits manual)
+q7_add_tests(sim arithmetic batch chip engines kernels limits manual)
 q7_add_tests(layers convert fake_quant train)
 q7_add_tests(firmware_gen placement placer project recordings)
 if(TARGET q7-board)
@@ -42,14 +42,17 @@ endif()
 target_link_libraries(sdk_tests PRIVATE ZLIB::ZLIB)
 add_dependencies(sdk_tests q7)
 
-# The AVX-512 kernel once more, on emulated instructions, so that every CPU tests its source.
-add_library(emulated_avx512 OBJECT ${PROJECT_SOURCE_DIR}/sim/fast/kernel_avx512_vnni.cpp)
-target_include_directories(emulated_avx512 SYSTEM BEFORE PRIVATE sim/emulated_intrinsics)
-target_compile_definitions(emulated_avx512 PRIVATE run_panel_avx512_vnni=run_panel_emulated_avx512)
-target_compile_options(emulated_avx512 PRIVATE -Wno-psabi -O1)
-set_target_properties(emulated_avx512 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_link_libraries(emulated_avx512 PRIVATE sim)
-target_link_libraries(sim_tests PRIVATE emulated_avx512)
+# The VNNI kernels once more, on emulated instructions, so that every CPU tests their source.
+add_library(emulated_kernels OBJECT ${PROJECT_SOURCE_DIR}/sim/fast/kernel_avx_vnni.cpp
+                                    ${PROJECT_SOURCE_DIR}/sim/fast/kernel_avx512_vnni.cpp)
+target_include_directories(emulated_kernels SYSTEM BEFORE PRIVATE sim/emulated_intrinsics)
+target_compile_definitions(emulated_kernels PRIVATE kAvxVnniKernel=kEmulatedAvxVnniKernel
+                                                    kAvx512VnniKernel=kEmulatedAvx512VnniKernel)
+target_compile_options(emulated_kernels PRIVATE -Wno-psabi -O0)
+set_target_properties(emulated_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(emulated_kernels PRIVATE sim)
+target_link_libraries(sim_tests PRIVATE emulated_kernels)
+target_compile_definitions(sim_tests PRIVATE Q7_EMULATED_KERNELS)
 
 add_executable(fake_quant_example examples/fake_quant_example.cpp)
 target_link_libraries(fake_quant_example PRIVATE q7::q7)

@@ -3,49 +3,43 @@
 #include <cstdint>
 #include <vector>
 
-#include "fast/image.h"
-#include "fast/kernels.h"
-#include "network/network.h"
+#include "fast/packed_panel.h"
+#include "fast/panel.h"
+#include "fast/phases.h"
 
 namespace q7::fast {
 
-/// The pixel step of a layer's output: whole blocks, so that kernels store whole vectors.
-int output_pixel_step(int channels);
+/// Whether the kernel can max-pool the outputs of the layer's operator before it stores them.
+bool can_pool_outputs(const Layer& layer);
 
-/// A layer's operator, cut into panels and with its weights packed for one kernel.
+/// A layer's operator, with its weights packed for one kernel.
 class ConvPlan {
  public:
-  /// `non_negative`: no input value is below 0, so the bytes can be read as unsigned as they are.
-  ConvPlan(const Layer& layer, const Convolution& conv, bool non_negative, const Kernel& kernel);
+  /// Where the outputs go.
+  struct Route {
+    std::int64_t origin = 0;
+    OutputStage stage{};
+    std::vector<std::vector<PixelOffsets>> pixels;  ///< By phase.
+  };
 
-  /// How the pooled input must be laid out.
-  [[nodiscard]] const FrameLayout& frame() const { return frame_; }
+  ConvPlan(const Layer& layer, const Image& input, const Kernel& kernel);
 
-  void run(const std::int8_t* frame, std::int8_t* output) const;
+  /// A pixel of `target` takes the largest of a window of 1x1, 2x1 or 2x2 outputs.
+  [[nodiscard]] Route route_to(const Image& target, Extent window = {}) const;
+
+  [[nodiscard]] std::int64_t scratch_bytes() const { return kernel_.tile_squares * patch_bytes_; }
+
+  void run(const Route& route, std::int8_t* memory, std::int8_t* scratch) const;
 
  private:
-  struct PackedPanel {
-    int first_channel = 0;
-    int blocks = 0;
-    std::vector<std::int32_t> group_offsets;
-    Buffer weights;
-    std::vector<std::int32_t> initial_sums;
-    bool pairs_fit_16_bits = true;
-  };
-
-  /// Output pixels that use the same taps. Only a transposed convolution has more than one such
-  /// set: it has four, and so never multiplies by its inserted zeros.
-  struct Phase {
-    std::vector<PixelOffsets> pixels;
-    std::vector<PackedPanel> panels;
-  };
-
-  class Builder;
-
   Kernel kernel_;
-  FrameLayout frame_;
-  OutputStage stage_{};
+  Image input_;
+  Method method_;
+  OutputStage stage_;
+  int patch_channels_;
+  std::int64_t patch_bytes_;
   std::vector<Phase> phases_;
+  std::vector<std::vector<PackedPanel>> panels_;  ///< By phase.
 };
 
 }  // namespace q7::fast

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <vector>
 
-#include "q7/tensor.h"
+#include "q7/layer.h"
 
 namespace q7::fast {
 
@@ -22,11 +22,13 @@ inline Chunk load_chunk(const void* source) {
 
 inline void store_chunk(void* target, Chunk chunk) { std::memcpy(target, &chunk, sizeof chunk); }
 
-/// Zeroed, aligned bytes, with room behind them for a chunk that runs past the end.
+constexpr int kCacheLineBytes = 64;
+
+/// Zeroed bytes that start at a cache line.
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(std::int64_t bytes) : lines_(bytes / sizeof(Line) + 2) {}
+  explicit Buffer(std::int64_t bytes) : lines_(bytes / sizeof(Line) + 1) {}
 
   std::int8_t* data() { return reinterpret_cast<std::int8_t*>(lines_.data()); }
   [[nodiscard]] const std::int8_t* data() const {
@@ -34,36 +36,33 @@ class Buffer {
   }
 
  private:
-  struct alignas(64) Line {
-    std::array<std::int8_t, 64> bytes;
+  struct alignas(kCacheLineBytes) Line {
+    std::array<std::int8_t, kCacheLineBytes> bytes;
   };
   std::vector<Line> lines_;
 };
 
-/// Pixels in row-major order. The bytes between a pixel's channels and the next pixel mean nothing.
+/// Where a tensor lies in an engine's memory, in bytes. The bytes between a pixel's channels and
+/// the next pixel mean nothing. An image that a layer writes has room there for whole chunks.
 struct Image {
-  std::int8_t* data = nullptr;
+  std::int64_t origin = 0;  ///< Of the first pixel.
   Shape shape;
   std::int64_t pixel_step = 0;
-};
-
-/// Where pixels are written, with the padding that surrounds them.
-struct FrameLayout {
-  std::int64_t pixel_step = 0;
   std::int64_t row_step = 0;
-  std::int64_t origin = 0;  ///< Of the first pixel.
-  std::int64_t bytes = 0;
-  /// Every byte is xor-ed with this. 0x80 adds 128, for the kernels' unsigned operand.
+  /// Pixels of value 0 on each side, which nothing writes: a convolution's padding.
+  Extent border{0, 0};
+  bool non_negative = false;
+  /// Every byte is xor-ed with this. 0x80 adds 128, for kernels whose input is unsigned.
   std::uint8_t flip = 0;
 
-  static FrameLayout unpadded(const Shape& shape, std::int64_t pixel_step) {
-    return {pixel_step, pixel_step * shape.columns, 0, pixel_step * shape.pixels()};
+  [[nodiscard]] std::int64_t offset(std::int64_t row, std::int64_t column) const {
+    return row * row_step + column * pixel_step;
   }
-};
-
-struct Frame {
-  std::int8_t* data = nullptr;
-  FrameLayout layout;
+  /// Behind the border lies one more pixel, which takes outputs that nobody wants.
+  [[nodiscard]] std::int64_t spare_offset() const {
+    return offset(shape.rows + border.rows, -border.columns);
+  }
+  [[nodiscard]] bool rows_adjoin() const { return row_step == shape.columns * pixel_step; }
 };
 
 }  // namespace q7::fast

@@ -6,50 +6,66 @@ namespace q7::fast {
 namespace {
 
 struct Avx512Vnni {
-  using Sums = std::int32_t __attribute__((vector_size(64)));
-  using Weights = __m512i;
+  using Sums = std::uint32_t __attribute__((vector_size(64)));
+  using Signed = std::int32_t __attribute__((vector_size(64)));
+  using Words = std::uint16_t __attribute__((vector_size(64)));
+  using Bytes = std::int8_t __attribute__((vector_size(64)));
 
-  static Weights load(const std::int8_t* packed) { return _mm512_load_si512(packed); }
+  static constexpr int kMaxVectors = 4;
+  static constexpr int kTileSums = 24;
+  static constexpr bool kUnsignedInput = true;
+  static constexpr bool kNeedsChains = false;
+  /// g++ 12 warns of an uninitialised value inside some intrinsics' forms without a mask.
+  static constexpr std::uint16_t kAllLanes = 0xffff;
 
-  static Sums load_sums(const std::int32_t* values) {
-    return reinterpret_cast<Sums>(_mm512_loadu_si512(values));
+  template <class Vector>
+  static __m512i native(Vector vector) {
+    return reinterpret_cast<__m512i>(vector);
   }
 
-  static void store_sums(const Sums& sums, std::int32_t* output) {
-    _mm512_storeu_si512(output, reinterpret_cast<__m512i>(sums));
+  static __m512i broadcast(const std::uint8_t* bytes) {
+    std::int32_t group = 0;
+    __builtin_memcpy(&group, bytes, sizeof group);
+    return _mm512_set1_epi32(group);
   }
 
-  static void accumulate(Sums& sums, std::int32_t group, const Weights& weights) {
-    sums = reinterpret_cast<Sums>(
-        _mm512_dpbusd_epi32(reinterpret_cast<__m512i>(sums), _mm512_set1_epi32(group), weights));
+  static __m512i repeat(const std::uint8_t* bytes) {
+    return _mm512_maskz_broadcast_i32x4(kAllLanes,
+                                        _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes)));
   }
 
-  static void store(const Sums& sums, const OutputStage& stage, std::int8_t* output) {
-    const auto scaled = reinterpret_cast<__m512i>(scale<Avx512Vnni>(sums, stage));
-    const __m128i bytes = _mm512_maskz_cvtsepi32_epi8(0xffff, scaled);
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(output),
-                     _mm_max_epi8(bytes, _mm_set1_epi8(stage.lowest)));
+  static Words load_words(const std::uint8_t* bytes) {
+    return reinterpret_cast<Words>(
+        _mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes))));
+  }
+
+  static Sums dot(Sums sums, __m512i input, Sums weights) {
+    return reinterpret_cast<Sums>(_mm512_dpbusd_epi32(native(sums), input, native(weights)));
+  }
+
+  static Sums dot_words(Sums sums, __m512i input, Sums weights) {
+    return reinterpret_cast<Sums>(_mm512_dpwssd_epi32(native(sums), input, native(weights)));
+  }
+
+  /// Transposes the lanes as a 4x4 matrix.
+  static Sums in_channel_order(Sums sums) {
+    return __builtin_shufflevector(sums, sums, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11,
+                                   15);
+  }
+
+  static Bytes narrow(Signed a, Signed b, Signed c, Signed d, int shift) {
+    const auto words = [counts = _mm512_set1_epi32(shift)](Signed low, Signed high) {
+      return _mm512_packs_epi32(_mm512_maskz_srav_epi32(kAllLanes, native(low), counts),
+                                _mm512_maskz_srav_epi32(kAllLanes, native(high), counts));
+    };
+    // Packing works within 128-bit quarters, which transposes the groups in the same way.
+    return reinterpret_cast<Bytes>(
+        in_channel_order(reinterpret_cast<Sums>(_mm512_packs_epi16(words(a, b), words(c, d)))));
   }
 };
 
 }  // namespace
 
-// Up to 24 of the 32 vector registers hold sums. More than 8 pixels would need more pointers
-// than there are general registers.
-void run_panel_avx512_vnni(const Panel& panel) {
-  switch (panel.blocks) {
-    case 1:
-      run_tiles<Avx512Vnni, 1, 8>(panel);
-      break;
-    case 2:
-      run_tiles<Avx512Vnni, 2, 8>(panel);
-      break;
-    case 3:
-      run_tiles<Avx512Vnni, 3, 8>(panel);
-      break;
-    default:
-      run_tiles<Avx512Vnni, 4, 6>(panel);
-  }
-}
+constinit const Kernel kAvx512VnniKernel = kernel_for<Avx512Vnni>("avx512-vnni");
 
 }  // namespace q7::fast

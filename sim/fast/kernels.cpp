@@ -1,15 +1,52 @@
 #include "fast/kernels.h"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 namespace q7::fast {
+namespace {
+
+#if defined(__x86_64__)
+/// Older compilers' `__builtin_cpu_supports` does not know this one.
+bool has_avx_vnni() {
+  unsigned features = 0;
+  unsigned unused = 0;
+  return __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) != 0 &&
+         (features & bit_AVXVNNI) != 0;
+}
+
+std::vector<Kernel> vector_kernels() {
+  std::vector<Kernel> kernels;
+  if (!__builtin_cpu_supports("avx2")) return kernels;
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+      __builtin_cpu_supports("avx512vnni"))
+    kernels.push_back(kAvx512VnniKernel);
+  if (has_avx_vnni()) kernels.push_back(kAvxVnniKernel);
+  kernels.push_back(kAvx2Kernel);
+  return kernels;
+}
+#elif defined(__aarch64__) && defined(__linux__)
+std::vector<Kernel> vector_kernels() {
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) return {};
+  return {kNeonDotKernel};
+}
+#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
+/// Apple silicon, where every CPU has it.
+std::vector<Kernel> vector_kernels() { return {kNeonDotKernel}; }
+#else
+std::vector<Kernel> vector_kernels() { return {}; }
+#endif
+
+}  // namespace
 
 std::vector<Kernel> kernels_for_this_cpu() {
-  std::vector<Kernel> kernels;
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni"))
-    kernels.push_back(avx512_vnni_kernel(run_panel_avx512_vnni));
-  if (__builtin_cpu_supports("avx2")) kernels.push_back({"avx2", 1, run_panel_avx2});
-#endif
-  kernels.push_back({"portable", 1, run_panel_portable});
+  // A hypervisor takes microseconds to answer each question about the CPU.
+  static const std::vector<Kernel> kVectorKernels = vector_kernels();
+  std::vector<Kernel> kernels = kVectorKernels;
+  kernels.push_back(kPortableKernel);
   return kernels;
 }
 

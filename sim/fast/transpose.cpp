@@ -1,6 +1,7 @@
 #include "fast/transpose.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/math.h"
 
@@ -24,37 +25,77 @@ template <int Planes>
   return result;
 }
 
-/// Transposes the first `pixels` pixels, a multiple of the chunk size, `Planes` channels at a time.
 template <int Planes>
-void transpose_chunks(const std::int8_t* planes, Image target, std::int64_t pixels) {
-  const Shape shape = target.shape;
-  const std::int64_t chunk_step = target.pixel_step * (kChunkBytes / Planes);
-  for (int first = 0; first < shape.channels; first += Planes) {
-    std::array<const std::int8_t*, Planes> sources;
-    for (int i = 0; i < Planes; ++i)
-      sources[i] = planes + std::min(first + i, shape.channels - 1) * shape.pixels();
-    for (std::int64_t pixel = 0; pixel < pixels; pixel += kChunkBytes) {
-      std::array<Chunk, Planes> chunks;
-#pragma GCC unroll 16
-      for (int i = 0; i < Planes; ++i) chunks[i] = load_chunk(sources[i] + pixel);
+[[gnu::always_inline]] inline std::array<Chunk, Planes> transposed(
+    std::array<Chunk, Planes> chunks) {
 #pragma GCC unroll 4
-      for (int width = 1; width < Planes; width *= 2) chunks = interleave<Planes>(chunks);
-#pragma GCC unroll 16
-      for (int i = 0; i < Planes; ++i)
-        store_chunk(target.data + pixel * target.pixel_step + first + i * chunk_step, chunks[i]);
+  for (int width = 1; width < Planes; width *= 2) chunks = interleave<Planes>(chunks);
+  return chunks;
+}
+
+/// Rows that adjoin are as good as one, which has fewer ends.
+Image with_longest_rows(Image image) {
+  if (!image.rows_adjoin()) return image;
+  image.shape = {image.shape.channels, 1, static_cast<int>(image.shape.pixels())};
+  return image;
+}
+
+/// Calls `visit(pixel, offset)` with the number and the place of the first of each chunk of pixels.
+/// The last chunk of a row overlaps the one before it.
+template <class Visit>
+void for_each_chunk_of_pixels(const Image image, Visit visit) {
+  const std::int64_t columns = image.shape.columns;
+  for (std::int64_t row = 0; row < image.shape.rows; ++row) {
+    for (std::int64_t next = 0; next < columns; next += kChunkBytes) {
+      const std::int64_t column = std::min(next, columns - kChunkBytes);
+      visit(row * columns + column, image.origin + image.offset(row, column));
     }
   }
 }
 
-template <class Value>
-void gather_planes(const Image& source, std::int32_t* planes) {
-  for (int channel = 0; channel < source.shape.channels; ++channel) {
-    for (std::int64_t pixel = 0; pixel < source.shape.pixels(); ++pixel) {
-      Value value = 0;
-      std::memcpy(&value, source.data + (pixel * source.pixel_step + channel) * sizeof value,
-                  sizeof value);
-      *planes++ = value;
-    }
+/// Calls `visit(index, offset)` with each value's place in CHW order and in memory.
+template <class Visit>
+void for_each_value(const Image image, std::int64_t value_bytes, Visit visit) {
+  std::int64_t index = 0;
+  for (int channel = 0; channel < image.shape.channels; ++channel)
+    for (int row = 0; row < image.shape.rows; ++row)
+      for (int column = 0; column < image.shape.columns; ++column)
+        visit(index++, image.origin + image.offset(row, column) + channel * value_bytes);
+}
+
+/// `Planes` channels at a time.
+template <int Planes>
+void interleave_planes(const std::int8_t* planes, const Image target, std::int8_t* memory) {
+  const std::int64_t chunk_step = target.pixel_step * (kChunkBytes / Planes);
+  for (int first = 0; first < target.shape.channels; first += Planes) {
+    std::array<const std::int8_t*, Planes> sources;
+    for (int i = 0; i < Planes; ++i)
+      sources[i] = planes + std::min(first + i, target.shape.channels - 1) * target.shape.pixels();
+    for_each_chunk_of_pixels(target, [=](std::int64_t pixel, std::int64_t offset) {
+      std::array<Chunk, Planes> chunks;
+#pragma GCC unroll 16
+      for (int i = 0; i < Planes; ++i) chunks[i] = load_chunk(sources[i] + pixel) ^ target.flip;
+      chunks = transposed<Planes>(chunks);
+#pragma GCC unroll 16
+      for (int i = 0; i < Planes; ++i)
+        store_chunk(memory + offset + first + i * chunk_step, chunks[i]);
+    });
+  }
+}
+
+void separate_planes(const Image source, const std::int8_t* memory, std::int32_t* planes) {
+  for (int first = 0; first < source.shape.channels; first += kChunkBytes) {
+    const int count = std::min(kChunkBytes, source.shape.channels - first);
+    for_each_chunk_of_pixels(source, [=](std::int64_t pixel, std::int64_t offset) {
+      std::array<Chunk, kChunkBytes> chunks;
+#pragma GCC unroll 16
+      for (int i = 0; i < kChunkBytes; ++i)
+        chunks[i] = load_chunk(memory + offset + first + i * source.pixel_step) ^ source.flip;
+      chunks = transposed<kChunkBytes>(chunks);
+      for (int i = 0; i < count; ++i)
+        std::ranges::copy(std::bit_cast<std::array<std::int8_t, kChunkBytes>>(chunks[i]),
+                          planes + (first + i) * source.shape.pixels() + pixel);
+    });
   }
 }
 
@@ -65,26 +106,35 @@ int input_pixel_step(int channels) {
   return channels <= 4 ? 4 : round_up(channels, kChunkBytes);
 }
 
-void to_channels_last(std::span<const std::int8_t> planes, const Image& target) {
-  const std::int64_t pixels = target.shape.pixels();
-  const std::int64_t in_chunks = round_down(pixels, kChunkBytes);
-  if (target.pixel_step == 1) {
-    transpose_chunks<1>(planes.data(), target, in_chunks);
-  } else if (target.pixel_step == 4) {
-    transpose_chunks<4>(planes.data(), target, in_chunks);
+void to_channels_last(std::span<const std::int8_t> planes, const Image& target,
+                      std::int8_t* memory) {
+  const Image image = with_longest_rows(target);
+  if (image.shape.columns < kChunkBytes) {
+    for_each_value(image, 1, [=](std::int64_t index, std::int64_t offset) {
+      memory[offset] = static_cast<std::int8_t>(planes[index] ^ image.flip);
+    });
+  } else if (image.pixel_step == 1) {
+    interleave_planes<1>(planes.data(), image, memory);
+  } else if (image.pixel_step == 4) {
+    interleave_planes<4>(planes.data(), image, memory);
   } else {
-    transpose_chunks<kChunkBytes>(planes.data(), target, in_chunks);
+    interleave_planes<kChunkBytes>(planes.data(), image, memory);
   }
-  for (std::int64_t pixel = in_chunks; pixel < pixels; ++pixel)
-    for (int channel = 0; channel < target.shape.channels; ++channel)
-      target.data[pixel * target.pixel_step + channel] = planes[channel * pixels + pixel];
 }
 
-void to_channels_first(const Image& source, bool wide, std::span<std::int32_t> planes) {
+void to_channels_first(const Image& source, const std::int8_t* memory, bool wide,
+                       std::span<std::int32_t> planes) {
+  const Image image = with_longest_rows(source);
   if (wide) {
-    gather_planes<std::int32_t>(source, planes.data());
+    for_each_value(image, sizeof(std::int32_t), [=](std::int64_t index, std::int64_t offset) {
+      std::memcpy(&planes[index], memory + offset, sizeof(std::int32_t));
+    });
+  } else if (image.shape.columns < kChunkBytes) {
+    for_each_value(image, 1, [=](std::int64_t index, std::int64_t offset) {
+      planes[index] = static_cast<std::int8_t>(memory[offset] ^ image.flip);
+    });
   } else {
-    gather_planes<std::int8_t>(source, planes.data());
+    separate_planes(image, memory, planes.data());
   }
 }
 

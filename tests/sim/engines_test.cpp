@@ -7,6 +7,7 @@
 #include "fake_quant/fake_quant_engine.h"
 #include "fast/fast_engine.h"
 #include "reference/reference_engine.h"
+#include "sim/kernels_under_test.h"
 #include "support/cases.h"
 #include "support/networks.h"
 
@@ -27,24 +28,16 @@ thread_local long allocations = 0;
 }
 #endif
 
-namespace q7::fast {
-// NOLINTNEXTLINE(misc-use-internal-linkage): the kernel's second build defines it
-void run_panel_emulated_avx512(const Panel& panel);
-}  // namespace q7::fast
-
 namespace q7::test {
 namespace {
 
 using Engines = std::vector<std::pair<std::string, std::unique_ptr<Engine>>>;
 
-Engines engines_to_compare(const Network& network) {
+Engines engines_to_compare(const Network& network, bool force_winograd = false) {
   static const FloatParameters kNone;
   Engines engines;
   engines.emplace_back("fake-quant", std::make_unique<FakeQuantEngine>(network, kNone));
-  engines.emplace_back(
-      "emulated avx512",
-      make_fast_engine(network, fast::avx512_vnni_kernel(fast::run_panel_emulated_avx512)));
-  for (const fast::Kernel& kernel : fast::kernels_for_this_cpu())
+  for (const fast::Kernel& kernel : kernels_under_test(force_winograd))
     engines.emplace_back(kernel.name, make_fast_engine(network, kernel));
   return engines;
 }
@@ -181,7 +174,7 @@ TEST_CASE("every kernel, and the fake-quant layers, equal the reference on rando
     const Network& network = made.network();
     INFO("seed ", seed, "\n", made.yaml());
     const auto reference = make_reference_engine(network);
-    const Engines engines = engines_to_compare(network);
+    const Engines engines = engines_to_compare(network, seed % 2 == 0);
     // The second input finds whatever the first left behind.
     for (int inference = 0; inference < 2; ++inference) {
       const std::vector<std::int8_t> input = random.values(network.input.size());
@@ -204,7 +197,7 @@ TEST_CASE("the largest sums of a legal layer are exact") {
                  {ElementType::int8, {1, 1024, 3, 3}, std::string(std::size_t{1024} * 9, '\x80')});
   const Network network =
       build("[{op: conv2d, pad: 0, output_width: 32}]", checkpoint, {1024, 3, 3}, kMax78000);
-  for (const auto& engine : engines_to_compare(network)) {
+  for (const auto& engine : engines_to_compare(network, true)) {
     for (const int value : {-128, 127}) {
       engine.second->run(
           std::vector<std::int8_t>(network.input.size(), static_cast<std::int8_t>(value)));

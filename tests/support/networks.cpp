@@ -7,18 +7,6 @@
 
 namespace q7::test {
 
-std::vector<std::int8_t> Random::values(std::int64_t count, int bits) {
-  const int lowest = -(1 << (bits - 1));
-  const int highest = -lowest - 1;
-  const int style = between(0, 9);
-  std::vector<std::int8_t> result(count, static_cast<std::int8_t>(lowest));
-  if (style == 0) return result;
-  for (std::int8_t& value : result)
-    value =
-        static_cast<std::int8_t>(style < 3 ? pick({lowest, highest}) : between(lowest, highest));
-  return result;
-}
-
 void add_weights(Checkpoint& checkpoint, const Dimensions& dimensions, Random& random, int bits,
                  int biases) {
   const std::string prefix = fmt::format("w{}.", checkpoint.entries.size());

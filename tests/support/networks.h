@@ -2,36 +2,15 @@
 #pragma once
 
 #include <functional>
-#include <initializer_list>
-#include <random>
 #include <string>
 #include <vector>
 
 #include "engine/engine.h"
 #include "network/checkpoint.h"
 #include "network/network.h"
+#include "support/random.h"
 
 namespace q7::test {
-
-class Random {
- public:
-  explicit Random(unsigned seed) : generator_(seed) {}
-
-  int between(int lowest, int highest) {
-    return lowest + static_cast<int>(generator_() % (highest - lowest + 1));
-  }
-  bool one_in(int count) { return between(1, count) == 1; }
-  template <class T>
-  T pick(std::initializer_list<T> options) {
-    return std::data(options)[between(0, static_cast<int>(options.size()) - 1)];
-  }
-
-  /// Uniform, or only the two extremes, or only the lowest: sums overflow first there.
-  std::vector<std::int8_t> values(std::int64_t count, int bits = 8);
-
- private:
-  std::mt19937 generator_;
-};
 
 /// Appends a layer's random weights, as `w<n>.op.weight` and so on.
 void add_weights(Checkpoint& checkpoint, const Dimensions& dimensions, Random& random, int bits = 8,

@@ -1,0 +1,30 @@
+// Winograd's F(4x4, 3x3), in integers (Lavin and Gray, "Fast Algorithms for Convolutional Neural
+// Networks"). A 6x6 patch of inputs and a 3x3 kernel are each transformed into 36 points; the
+// products of those, summed over the channels, transform back into a 4x4 square of outputs. That
+// takes 36 products in place of 144.
+//
+// It is exact. The kernel's transform is scaled by 576 to whole numbers, of at most 18,432, and the
+// input's gives at most 25,500, so both fit 16 bits. All else is computed modulo 2^32, where the
+// factor 9 can be undone. What remains is 64 times the true sum, which must fit 32 bits.
+#pragma once
+
+#include "core/layer.h"
+#include "fast/packed_panel.h"
+#include "fast/panel.h"
+#include "network/network.h"
+
+namespace q7::fast {
+
+/// The sums come out shifted left by so many bits.
+constexpr int kWinogradShift = 6;
+
+/// Whether the method is exact for the layer's weights, and faster than direct products.
+bool suits_winograd(const Layer& layer, const Kernel& kernel);
+
+/// The number of channels that a transformed patch has room for.
+int patch_channels(const Convolution& conv, const Kernel& kernel);
+
+/// Fills in the weights and group offsets, and scales the initial sums to match.
+void pack_for_winograd(const Layer& layer, const Kernel& kernel, PackedPanel& panel);
+
+}  // namespace q7::fast
