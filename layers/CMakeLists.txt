@@ -1,6 +1,28 @@
 pkg_check_modules(openblas REQUIRED IMPORTED_TARGET GLOBAL openblas)
 
 q7_add_library(layers
+  affine/attention.cpp
+  affine/convolve.cpp
+  affine/elementwise.cpp
+  affine/linear.cpp
+  affine/observer.cpp
+  affine/pool.cpp
+  affine/products.cpp
+  affine/quantize.cpp
+  affine/recurrent.cpp
+  affine/steps.cpp
+  affine/windows.cpp
+  calibrate/calibrate.cpp
+  calibrate/candidates.cpp
+  calibrate/fit.cpp
+  calibrate/input_encoding.cpp
+  calibrate/magnitudes.cpp
+  calibrate/probes.cpp
+  calibrate/rounding.cpp
+  calibrate/scale_groups.cpp
+  calibrate/source_engine.cpp
+  calibrate/source_keys.cpp
+  calibrate/source_model.cpp
   convert/convert.cpp
   fake_quant/batch_norm.cpp
   fake_quant/convolve.cpp

@@ -8,6 +8,8 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 
 q7_add_library(sdk
+  api/affine_file.cpp
+  api/calibration.cpp
   api/classification.cpp
   api/load.cpp
   api/model.cpp
@@ -54,6 +56,7 @@ target_compile_definitions(q7_console PRIVATE Q7_VERSION="${PROJECT_VERSION}")
 target_link_libraries(q7_console PUBLIC sdk PRIVATE Boost::program_options)
 
 add_library(q7_verbs STATIC
+  cli/calibrate.cpp
   cli/eval.cpp
   cli/generate.cpp
   cli/help.cpp

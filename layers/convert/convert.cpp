@@ -39,7 +39,7 @@ class Converter {
 
     const QuantizedParameters quantized = fake_quant::quantize(parameters);
     write(keys, quantized);
-    warn_if_misread(layer, quantized);
+    warn_if_misread(layer, quantized, *options_.device, report_);
     result_.layers.push_back({layer.id.number, keys.weight, quantized.weight_bits,
                               quantized.output_shift, quantized.weights.size(), folds});
     result_.parameters[layer.id.number] = std::move(parameters);
@@ -98,39 +98,9 @@ class Converter {
     return renamed;
   }
 
-  void write(const WeightKeys& source_keys, const QuantizedParameters& quantized) {
-    const WeightKeys keys = own_keys(source_keys);
-    Checkpoint& target = result_.checkpoint;
-    const auto set_number = [&](std::string_view name, int value) {
-      target.set(keys.beside(name), Array::of_float(static_cast<float>(value)));
-    };
-    target.set(keys.weight,
-               as_stored(source_.find(source_keys.weight)->dimensions, quantized.weights, 1));
-    if (!quantized.bias.empty()) {
-      target.set(keys.bias(), as_stored({std::ssize(quantized.bias)}, quantized.bias,
-                                        1 << (quantized.weight_bits - 1)));
-      set_number("bias_bits", quantized.weight_bits);
-    }
-    set_number("output_shift", quantized.output_shift);
-    set_number("weight_bits", quantized.weight_bits);
-    set_number("adjust_output_shift", 0);
-    set_number("quantize_activation", 1);
-  }
-
-  /// The description has the last word when the converted file is loaded.
-  void warn_if_misread(const LayerDescription& layer, const QuantizedParameters& quantized) const {
-    const LayerReport about(layer.id, report_);
-    const std::vector<double> weights(quantized.weights.begin(), quantized.weights.end());
-    if (!layer.quantization && quantized.weight_bits > 1 &&
-        guessed_format(weights, *options_.device))
-      about.warning("operation", "its converted weights look like 1-bit ones to a loader")
-          .help("add `quantization: {}`", quantized.weight_bits);
-    if (layer.output_shift.value_or(quantized.output_shift) != quantized.output_shift)
-      about
-          .warning("output_shift",
-                   "its `output_shift` replaces the {} that the weights are scaled for",
-                   quantized.output_shift)
-          .help("drop `output_shift`, to compute what was trained");
+  void write(const WeightKeys& keys, const QuantizedParameters& quantized) {
+    store_quantized(own_keys(keys), source_.find(keys.weight)->dimensions, quantized,
+                    result_.checkpoint);
   }
 
   const Checkpoint& source_;
@@ -170,6 +140,38 @@ fake_quant::BatchNorm stored_batch_norm(const Checkpoint& checkpoint, const Weig
           .variance = floats_under(checkpoint, keys.beside("bn.running_var")),
           .scale = floats_under(checkpoint, keys.beside("bn.weight")),
           .offset = floats_under(checkpoint, keys.beside("bn.bias"))};
+}
+
+void store_quantized(const WeightKeys& keys, const Dimensions& dimensions,
+                     const QuantizedParameters& quantized, Checkpoint& target) {
+  const auto set_number = [&](std::string_view name, int value) {
+    target.set(keys.beside(name), Array::of_float(static_cast<float>(value)));
+  };
+  target.set(keys.weight, as_stored(dimensions, quantized.weights, 1));
+  if (!quantized.bias.empty()) {
+    target.set(keys.bias(), as_stored({std::ssize(quantized.bias)}, quantized.bias,
+                                      1 << (quantized.weight_bits - 1)));
+    set_number("bias_bits", quantized.weight_bits);
+  }
+  set_number("output_shift", quantized.output_shift);
+  set_number("weight_bits", quantized.weight_bits);
+  set_number("adjust_output_shift", 0);
+  set_number("quantize_activation", 1);
+}
+
+void warn_if_misread(const LayerDescription& layer, const QuantizedParameters& quantized,
+                     const Device& device, Report& report) {
+  const LayerReport about(layer.id, report);
+  const std::vector<double> weights(quantized.weights.begin(), quantized.weights.end());
+  if (!layer.quantization && quantized.weight_bits > 1 && guessed_format(weights, device))
+    about.warning("operation", "its converted weights look like 1-bit ones to a loader")
+        .help("add `quantization: {}`", quantized.weight_bits);
+  if (layer.output_shift.value_or(quantized.output_shift) != quantized.output_shift)
+    about
+        .warning("output_shift",
+                 "its `output_shift` replaces the {} that the weights are scaled for",
+                 quantized.output_shift)
+        .help("drop `output_shift`, to compute what was trained");
 }
 
 bool holds_floats(const Description& description, const Checkpoint& checkpoint) {

@@ -37,6 +37,13 @@ fake_quant::Parameters float_parameters(const Checkpoint& checkpoint, const Weig
                                         int default_bits);
 fake_quant::BatchNorm stored_batch_norm(const Checkpoint& checkpoint, const WeightKeys& keys);
 
+/// Writes a layer's entries, as the training layers and the vendor's tool load them.
+void store_quantized(const WeightKeys& keys, const Dimensions& dimensions,
+                     const QuantizedParameters& quantized, Checkpoint& target);
+/// The description has the last word when the converted file is loaded.
+void warn_if_misread(const LayerDescription& layer, const QuantizedParameters& quantized,
+                     const Device& device, Report& report);
+
 /// Whether a layer of the description would take weights that are not whole numbers.
 bool holds_floats(const Description& description, const Checkpoint& checkpoint);
 

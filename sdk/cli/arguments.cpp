@@ -132,6 +132,21 @@ std::vector<int> Arguments::numbers(std::string_view name, std::string_view sepa
   return result;
 }
 
+std::vector<float> Arguments::reals(std::string_view name) const {
+  std::vector<float> result;
+  const std::string all = text(name);
+  for (std::size_t start = 0; has(name) && start <= all.size();) {
+    const std::size_t end = std::min(all.find(',', start), all.size());
+    const std::optional<float> value =
+        parse_number<float>(std::string_view(all).substr(start, end - start));
+    if (!value || !std::isfinite(*value))
+      refuse_value(name, "write it as in 0.5 or 0.49,0.48,0.45");
+    result.push_back(*value);
+    start = end + 1;
+  }
+  return result;
+}
+
 void Arguments::refuse_value(std::string_view name, const std::string& help) const {
   refuse({}, fmt::format("`--{}` cannot be `{}`", name, text(name)), help);
 }

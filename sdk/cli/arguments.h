@@ -43,6 +43,8 @@ class Arguments {
   /// Whole numbers from 0 up, between separators. `example` shows the form in a message.
   [[nodiscard]] std::vector<int> numbers(std::string_view name, std::string_view separators,
                                          std::string_view example) const;
+  /// Finite numbers between commas.
+  [[nodiscard]] std::vector<float> reals(std::string_view name) const;
   [[noreturn]] void refuse_value(std::string_view name, const std::string& help) const;
 
   HeldInputs held;

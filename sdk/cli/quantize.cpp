@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/calibrate.h"
 #include "cli/network_options.h"
 #include "cli/verb.h"
 #include "core/text.h"
@@ -14,12 +15,7 @@ void present(const std::vector<ConvertedLayer>& layers, const std::string& targe
   outcome.json = {{"output", target}, {"layers", Json::array()}};
   outcome.line("layer  weights  bits  shift  key");
   for (const ConvertedLayer& layer : layers) {
-    outcome.json["layers"].push_back({{"layer", layer.number},
-                                      {"key", layer.key},
-                                      {"weights", layer.weights},
-                                      {"weight_bits", layer.weight_bits},
-                                      {"output_shift", layer.output_shift},
-                                      {"folded_batch_norm", layer.folded_batch_norm}});
+    outcome.json["layers"].push_back(to_json(layer));
     outcome.line("{:>5}  {:>7}  {:>4}  {:>5}  {}{}", layer.number, layer.weights, layer.weight_bits,
                  layer.output_shift, printable(layer.key),
                  layer.folded_batch_norm ? ", with its batch norm folded" : "");
@@ -35,6 +31,10 @@ void quantize(const Arguments& arguments, Outcome& outcome, Report& report) {
   const ConvertOptions options = convert_options(arguments, *request.device);
   const Description description = read_description(request.description, *request.device, report);
   const Checkpoint checkpoint = read_checkpoint(source);
+  if (wants_calibration(arguments, checkpoint)) {
+    quantize_calibrated(arguments, description, checkpoint, outcome, report);
+    return;
+  }
 
   Conversion conversion = convert(description, checkpoint, options, report);
   // Converting integers again would take them for real numbers, and lose their shifts.
@@ -54,12 +54,11 @@ void quantize(const Arguments& arguments, Outcome& outcome, Report& report) {
 }  // namespace
 
 Verb quantize_verb() {
-  return {"quantize",
-          "Converts a float checkpoint to the accelerator's integers",
+  return {"quantize", "Converts a float checkpoint to the accelerator's integers",
           "q7 quantize net.yaml --weights float.pth.tar --output net-q.pth.tar",
-          {{"output", "FILE", "the checkpoint to write: .pth.tar or .npz"},
-           kBitsOption,
-           kEpsilonOption},
+          with_calibration_options({{"output", "FILE", "the checkpoint to write: .pth.tar or .npz"},
+                                    kBitsOption,
+                                    kEpsilonOption}),
           quantize};
 }
 

@@ -93,6 +93,11 @@ Array integers_of(const QuantizedTensor& tensor) {
   return array;
 }
 
+QuantizedTensor tensor_of(const Array& integers, const Quantizer& quantizer) {
+  const std::vector<double> values = integers.values();
+  return {integers.dimensions, {values.begin(), values.end()}, quantizer};
+}
+
 std::string pack_nibbles(std::string_view values) {
   std::string bytes((values.size() + 1) / 2, '\0');
   for (std::size_t i = 0; i < values.size(); ++i)

@@ -20,6 +20,7 @@ void require_valid(const FloatTensor& tensor);
 /// In an Array, a 4-bit value takes a whole byte.
 ElementType element_type_of(Type type);
 Array integers_of(const QuantizedTensor& tensor);
+QuantizedTensor tensor_of(const Array& integers, const Quantizer& quantizer);
 
 /// Two values to a byte, the first in the low half. Rows are not padded.
 std::string pack_nibbles(std::string_view values);

@@ -155,7 +155,7 @@ std::vector<float> Array::floats() const {
   result.reserve(size());
   for (const double value : values()) {
     const bool too_large = std::abs(value) > std::numeric_limits<float>::max();
-    result.push_back(too_large ? HUGE_VALF : static_cast<float>(value));
+    result.push_back(static_cast<float>(too_large ? std::copysign(HUGE_VAL, value) : value));
   }
   return result;
 }

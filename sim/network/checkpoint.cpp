@@ -27,9 +27,7 @@ const Array* Checkpoint::find(std::string_view key) const {
 std::optional<affine::QuantizedTensor> Checkpoint::find_affine(std::string_view key) const {
   const auto found = std::ranges::find(entries, key, &Entry::key);
   if (found == entries.end() || !found->quantizer) return std::nullopt;
-  const std::vector<double> values = found->array.values();
-  return affine::QuantizedTensor{
-      found->array.dimensions, {values.begin(), values.end()}, *found->quantizer};
+  return affine::tensor_of(found->array, *found->quantizer);
 }
 
 bool Checkpoint::is_affine() const {

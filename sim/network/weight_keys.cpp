@@ -59,7 +59,7 @@ bool check_is_matrix(const std::string& key, const Array& weights, const Checkpo
                    to_string(weights.dimensions));
   error.help(
       "if it is a batch norm, fold it into the convolution before it; `q7 quantize` folds those "
-      "that are stored as `<layer>.bn.*`");
+      "that are stored as `<layer>.bn.*`, and with `--calibrate FILE` those of an ordinary model");
   return false;
 }
 

@@ -11,10 +11,7 @@ namespace {
 using reference::Values;
 
 Values compute(const Layer& layer, std::vector<Values> operands) {
-  if (!layer.pool_first) operands = {reference::combine(layer.elementwise, operands)};
-  for (Values& operand : operands) operand = reference::pool(layer.pool, operand);
-  Values values = reference::combine(layer.elementwise, operands);
-  if (layer.flatten) values = values.flattened();
+  const Values values = reference::operator_input(layer, std::move(operands));
   return layer.conv ? reference::convolve(*layer.conv, *layer.parameters, values) : values;
 }
 

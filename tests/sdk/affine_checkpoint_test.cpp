@@ -2,6 +2,7 @@
 
 #include "formats/arrays/npz.h"
 #include "formats/checkpoint/checkpoint_file.h"
+#include "q7/affine_file.h"
 #include "support/cases.h"
 #include "support/networks.h"
 #include "support/scratch.h"
@@ -20,7 +21,7 @@ void check_holds_recorded_tensors(const std::string& file, const std::string& re
     CAPTURE(name);
     const std::string key = name.substr(0, name.find(':'));
     if (name.ends_with(":int")) {
-      const affine::QuantizedTensor tensor = checkpoint.find_affine(key).value();
+      const auto tensor = checkpoint.find_affine(key).value_or(affine::QuantizedTensor{});
       CHECK(tensor.sizes == named.second.dimensions);
       CHECK(std::ranges::equal(tensor.values, named.second.values()));
       CHECK(tensor.quantizer.scales == arrays.at(key + ":scales").values());
@@ -40,10 +41,10 @@ std::map<std::string, affine::QuantizedTensor> tensors_of_every_kind() {
 }
 
 void check_holds_every_kind(const std::string& path) {
-  const Checkpoint checkpoint = read_checkpoint(path);
-  CHECK(checkpoint.entries.size() == tensors_of_every_kind().size());
-  for (const auto& named : tensors_of_every_kind())
-    CHECK(checkpoint.find_affine(named.first) == named.second);
+  std::map<std::string, affine::QuantizedTensor> loaded;
+  for (const auto& [key, tensor] : affine::load_state_dict(path))
+    loaded[key] = std::get<affine::QuantizedTensor>(tensor);
+  CHECK(loaded == tensors_of_every_kind());
 }
 
 TEST_CASE("PyTorch's quantized state dicts give every tensor") {
@@ -53,13 +54,11 @@ TEST_CASE("PyTorch's quantized state dicts give every tensor") {
 }
 
 TEST_CASE("affine tensors come back from both formats as they were written") {
-  Checkpoint written;
-  for (const auto& [key, tensor] : tensors_of_every_kind()) written.set_affine(key, tensor);
+  std::vector<affine::NamedTensor> written;
+  for (const auto& [key, tensor] : tensors_of_every_kind()) written.push_back({key, tensor});
   const Scratch scratch;
   for (const char* name : {"affine-1.npz", "affine-1.pth.tar"}) {
-    OutputFiles files({});
-    write_checkpoint(written, scratch / name, files);
-    files.commit();
+    affine::save_state_dict(written, scratch / name);
     check_holds_every_kind(scratch / name);
   }
 }

@@ -56,14 +56,20 @@ void normalize(const char* bytes, std::span<std::int8_t> values) {
 }
 
 /// The original channel varies fastest, unlike in PyTorch's pixel_unshuffle.
-void fold_in_place(std::span<std::int8_t> values, const Shape& shape, int fold) {
-  const Tensor<std::int8_t> source(shape, {values.begin(), values.end()});
+template <class T>
+void fold_in_place(std::span<T> values, const Shape& shape, int fold) {
+  const Tensor<T> source(shape, {values.begin(), values.end()});
   auto target = values.begin();
   for (int phase = 0; phase < fold * fold; ++phase)
     for (int channel = 0; channel < shape.channels; ++channel)
       for (int row = phase / fold; row < shape.rows; row += fold)
         for (int column = phase % fold; column < shape.columns; column += fold)
           *target++ = source(channel, row, column);
+}
+
+bool is_floating(ElementType type) {
+  return type == ElementType::float16 || type == ElementType::bfloat16 ||
+         type == ElementType::float32 || type == ElementType::float64;
 }
 
 Dimensions without_first(const Dimensions& dimensions) {
@@ -137,7 +143,68 @@ void Samples::infer_axes(bool one_dimensional) {
   unfolded_ = {static_cast<int>(axes[0]), static_cast<int>(axes[1]), static_cast<int>(axes[2])};
 }
 
+void Samples::use_encoding(InputEncoding encoding) {
+  encoding_ = std::move(encoding);
+  if (!encoding_->pixels || !holds_pixels()) return;
+  const auto& [mean, deviation] = *encoding_->pixels;
+  for (const std::size_t size : {mean.size(), deviation.size()})
+    if (size != 1 && std::cmp_not_equal(size, unfolded_.channels))
+      refuse(in_file(path_),
+             fmt::format("it has {}, but the pixels' normalisation has {}",
+                         counted(unfolded_.channels, "channel"),
+                         counted(static_cast<long long>(size), "value")),
+             "`--pixel-mean` and `--pixel-std` take one value, or one per channel");
+  if (!std::ranges::all_of(deviation, [](float value) { return value > 0; }))
+    refuse({}, "the pixels' standard deviation is not positive", "correct `--pixel-std`");
+}
+
+bool Samples::holds_pixels() const {
+  if (stream_->meaning == Meaning::image) return true;
+  return stream_->type == ElementType::uint8 &&
+         (stream_->meaning == Meaning::dataset || (encoding_ && encoding_->pixels));
+}
+
+void Samples::normalize_as_source(std::span<double> values) const {
+  if (!encoding_ || !encoding_->pixels)
+    refuse(in_file(path_), "it holds pixels, but how the source model normalised them is not known",
+           "give floats in the model's units; or calibrate on pixels, with `--pixel-mean` and "
+           "`--pixel-std`");
+  const auto& [mean, deviation] = *encoding_->pixels;
+  const double white = stream_->type == ElementType::uint8 ? 255 : 65535;
+  const std::size_t pixels = unfolded_.pixels();
+  for (std::size_t plane = 0; plane < values.size() / pixels; ++plane) {
+    const double centre = mean[plane % mean.size()];
+    const double spread = deviation[plane % deviation.size()];
+    for (double& value : values.subspan(plane * pixels, pixels))
+      value = (value / white - centre) / spread;
+  }
+}
+
+void Samples::read_real(std::span<float> values) {
+  raw_.resize(values.size() * element_size(stream_->type));
+  stream_->read(raw_);
+  std::vector<double> decoded(values.size());
+  decode_elements(stream_->type, raw_.data(), decoded);
+  if (holds_pixels()) normalize_as_source(decoded);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (std::isnan(decoded[i]) || std::abs(decoded[i]) > std::numeric_limits<float>::max())
+      refuse(in_file(path_),
+             fmt::format("sample {} holds {}", (values_read_ + i) / unfolded_.size(), decoded[i]),
+             "remove it from the data");
+    values[i] = static_cast<float>(decoded[i]);
+  }
+  values_read_ += std::ssize(values);
+  for (std::size_t start = 0; fold_ > 1 && start < values.size(); start += unfolded_.size())
+    fold_in_place(values.subspan(start, unfolded_.size()), unfolded_, fold_);
+}
+
 void Samples::read(std::span<std::int8_t> values) {
+  if (encoding_ && (holds_pixels() || is_floating(stream_->type))) {
+    std::vector<float> real(values.size());
+    read_real(real);
+    encode_input(real, encoding_->scale, values);
+    return;
+  }
   read_unfolded(values);
   for (std::size_t start = 0; fold_ > 1 && start < values.size(); start += unfolded_.size())
     fold_in_place(values.subspan(start, unfolded_.size()), unfolded_, fold_);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "calibrate/input_encoding.h"
 #include "formats/arrays/array_stream.h"
 #include "q7/tensor.h"
 
@@ -36,11 +37,20 @@ class Samples {
   /// Fills `values` with the next whole samples, in CHW order.
   void read(std::span<std::int8_t> values);
 
+  /// For a calibrated network: `read` then takes pixels and floats to be the source model's input,
+  /// and encodes them. Other integers stay the accelerator's own values.
+  void use_encoding(InputEncoding encoding);
+  /// An array of unsigned bytes counts if the encoding says how to normalise pixels.
+  [[nodiscard]] bool holds_pixels() const;
+  /// The same as `read`, but in the source model's units, which only pixels need converting to.
+  void read_real(std::span<float> values);
+
  private:
   Samples(std::string path, std::unique_ptr<ArrayStream> stream, const SampleOptions& options);
   void match_axes(const Shape& shape);
   void infer_axes(bool one_dimensional);
   void read_unfolded(std::span<std::int8_t> values);
+  void normalize_as_source(std::span<double> values) const;
   [[noreturn]] void refuse_values(std::size_t count) const;
 
   std::string path_;
@@ -51,6 +61,7 @@ class Samples {
   bool is_batch_ = false;
   std::int64_t values_read_ = 0;
   std::vector<char> raw_;
+  std::optional<InputEncoding> encoding_;
 };
 
 /// Folding by f turns C x H x W into C*f*f x H/f x W/f. Throws Error if f does not divide both.

@@ -1,0 +1,41 @@
+// Calibration from files: its data, and the accuracy before and after.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "api/load.h"
+#include "calibrate/calibrate.h"
+#include "calibrate/input_encoding.h"
+
+namespace q7 {
+
+struct CalibrationRequest {
+  /// Its `input` is the labelled set, or only gives the shape.
+  LoadRequest load;
+  CalibrationOptions options;
+  std::string data;  ///< May be empty for an affine checkpoint.
+  /// At most so many are taken, spread evenly over the file.
+  std::int64_t samples = 512;
+  std::optional<PixelNormalisation> pixels;
+  /// Of the input file if there is one, else of `data`. May be empty.
+  std::string labels;
+};
+
+struct AccuracyChange {
+  std::int64_t samples = 0;
+  double before = 0;  ///< Top-1 of the source model, from 0 to 1.
+  double after = 0;
+};
+
+struct CalibrationOutcome {
+  Calibration calibration;
+  std::int64_t samples = 0;
+  std::optional<AccuracyChange> accuracy;
+};
+
+/// Throws Error with everything in `report` if anything is refused.
+CalibrationOutcome calibrate_from_files(const Description& description, const Checkpoint& source,
+                                        const CalibrationRequest& request, Report& report);
+
+}  // namespace q7
