@@ -96,12 +96,11 @@ LoadedNetwork load_network(const LoadRequest& request, Report& report) {
                          .avg_pool_rounding = request.avg_pool_rounding,
                          .untrained = request.untrained()};
   Binding binding(description.layers.size());
-  std::optional<InputEncoding> encoding;
   attempt(report, [&] {
     if (options.untrained) return;
     Checkpoint checkpoint = checkpoint_for(request, description);
     loaded.checkpoint_arch = checkpoint.arch;
-    encoding = recorded_input_encoding(checkpoint);
+    loaded.input_encoding = recorded_input_encoding(checkpoint);
     options.avg_pool_rounding = options.avg_pool_rounding || checkpoint.avg_pool_rounding;
     if (request.convert_floats && holds_floats(description, checkpoint))
       checkpoint = convert_in_memory(checkpoint, *request.convert_floats, description,
@@ -109,7 +108,8 @@ LoadedNetwork load_network(const LoadRequest& request, Report& report) {
     binding = bind_weights(description, checkpoint, *request.device, report);
   });
   attempt(report, [&] { options.input = open_input(request, description, loaded.samples); });
-  if (loaded.samples && encoding) attempt(report, [&] { loaded.samples->use_encoding(*encoding); });
+  if (loaded.samples && loaded.input_encoding)
+    attempt(report, [&] { loaded.samples->use_encoding(*loaded.input_encoding); });
   loaded.network = resolve(description, binding, options, report);
   return loaded;
 }

@@ -45,8 +45,9 @@ struct LoadedNetwork {
   Description description;  ///< As it was read.
   std::string checkpoint_arch;
   Network network;
-  FloatParameters float_parameters;  ///< Empty unless the checkpoint was converted.
-  std::unique_ptr<Samples> samples;  ///< Null if there is no input file.
+  FloatParameters float_parameters;             ///< Empty unless the checkpoint was converted.
+  std::optional<InputEncoding> input_encoding;  ///< If the checkpoint was calibrated.
+  std::unique_ptr<Samples> samples;             ///< Null if there is no input file.
 
   bool fifo = false;  ///< Firmware takes its input through the FIFO, even if nothing streams.
 

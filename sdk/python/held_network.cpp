@@ -46,6 +46,7 @@ HeldNetwork::HeldNetwork(LoadRequest request, Report& report)
 std::vector<Array> HeldNetwork::run(const HeldInputs& inputs, const std::vector<int>& layers,
                                     EngineKind kind, int threads, Report& report) const {
   Samples samples(kInputsName, inputs.input, {.shape = network().input});
+  if (loaded_.input_encoding) samples.use_encoding(*loaded_.input_encoding);
   std::vector<Array> arrays;
   arrays.reserve(layers.size());
   for (const int number : layers) arrays.push_back(array_for(network().layers.at(number), samples));

@@ -18,6 +18,9 @@ class HeldNetwork {
 
   [[nodiscard]] const LoadRequest& request() const { return request_; }
   [[nodiscard]] const Network& network() const { return loaded_.network; }
+  [[nodiscard]] std::optional<double> input_scale() const {
+    return loaded_.input_encoding ? std::optional(loaded_.input_encoding->scale) : std::nullopt;
+  }
 
   /// One array for each of `layers`, as `q7 run --output` writes them.
   std::vector<Array> run(const HeldInputs& inputs, const std::vector<int>& layers, EngineKind kind,

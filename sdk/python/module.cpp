@@ -4,9 +4,11 @@
 
 #include <pybind11/stl.h>
 
+#include "calibrate/calibrate.h"
 #include "cli/verbs.h"
 #include "core/text.h"
 #include "formats/checkpoint/checkpoint_file.h"
+#include "formats/description/description_file.h"
 #include "python/arrays.h"
 #include "python/held_network.h"
 
@@ -117,6 +119,30 @@ py::tuple answer(const HeldNetwork& network, const cli::Words& words,
                         to_python(result.diagnostics));
 }
 
+/// The quantized state dict, and each layer's scale and error.
+py::tuple calibrate_state(const std::string& text, const Entries& entries, const py::array& inputs,
+                          const std::array<int, 3>& shape, const std::string& device,
+                          std::optional<double> input_scale) {
+  const CalibrationOptions options{.convert = {.device = &find_device(device)},
+                                   .input_scale = input_scale};
+  const std::shared_ptr<const Checkpoint> source = checkpoint_of("<model>", entries);
+  const Array values = from_numpy(inputs, kInputsName);
+  const Calibration result = unlocked([&] {
+    Report report;
+    const Description description =
+        parse_description(TextFile("<description>", text), *options.convert.device, report);
+    return calibrate(description, *source, values.floats(), {shape[0], shape[1], shape[2]}, options,
+                     report);
+  });
+  py::list scales;
+  py::list errors;
+  for (const CalibratedLayer& layer : result.layers) {
+    scales.append(layer.scale);
+    errors.append(layer.error);
+  }
+  return py::make_tuple(to_dict(result.checkpoint), scales, errors);
+}
+
 /// As much of the device table as the PyTorch layers and the exporter need.
 void bind_devices(py::module_& module) {
   py::class_<Errata>(module, "Errata")
@@ -143,12 +169,14 @@ PYBIND11_MODULE(_core, module) {
       .def("device",
            [](const HeldNetwork& held) { return lower_case(held.network().device->name); })
       .def("outputs", [](const HeldNetwork& held) { return held.network().outputs; })
+      .def("input_scale", &HeldNetwork::input_scale)
       .def("layers", &layers_of)
       .def("state_dict", [](const HeldNetwork& held) { return to_dict(held.checkpoint()); })
       .def("save", &HeldNetwork::save)
       .def("run", &run)
       .def("answer", &answer);
   module.def("load", &load);
+  module.def("calibrate", &calibrate_state);
   bind_devices(module);
   module.def("read_checkpoint", [](const std::string& path) {
     return to_dict(unlocked([&] { return read_checkpoint(path); }));

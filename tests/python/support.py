@@ -3,11 +3,23 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+from torch import nn
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests/data"
 CORPUS = Path(os.environ.get("Q7_CORPUS", DATA))
 EXAMPLE = ROOT / "configs/fashion-residual"
+
+
+class Model(nn.Module):
+    def __init__(self, function, **layers):
+        super().__init__()
+        self.function = function
+        for name, layer in layers.items():
+            setattr(self, name, layer)
+
+    def forward(self, x):
+        return self.function(self, x)
 
 
 def case_folders(group):

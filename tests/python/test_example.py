@@ -4,14 +4,18 @@ import socket
 import subprocess
 import sys
 
+import pytest
 import torch
 
 import q7
 from support import ROOT, command
 
+EXAMPLES = ROOT / "sdk/python/examples"
 WORKER = """
-import os, runpy, sys, torch
-model = runpy.run_path(sys.argv.pop(1))["main"]()
+import os, sys, torch
+sys.path.append(sys.argv.pop(1))
+from train_fashion import main
+model = main()
 torch.save(model.state_dict(), f"rank{os.environ['RANK']}.pt")
 """
 
@@ -22,7 +26,8 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def test_two_ranks_end_with_equal_weights_and_firmware_that_passes(tmp_path):
+@pytest.fixture(autouse=True)
+def small_data_set(tmp_path):
     for part in ("train", "t10k"):
         shutil.copy(
             ROOT / "configs/samples/images.idx.gz", tmp_path / f"{part}-images-idx3-ubyte.gz"
@@ -30,11 +35,29 @@ def test_two_ranks_end_with_equal_weights_and_firmware_that_passes(tmp_path):
         shutil.copy(
             ROOT / "configs/samples/labels.idx.gz", tmp_path / f"{part}-labels-idx1-ubyte.gz"
         )
+
+
+def test_converted_models_keep_their_accuracy_and_pass_on_the_board(tmp_path):
+    done = command(
+        sys.executable,
+        EXAMPLES / "calibrate_fashion.py",
+        f"--data={tmp_path}",
+        "--epochs=40",
+        f"--output={tmp_path}",
+    )
+    assert done.returncode == 0, done.stderr
+    accuracies = [float(line.split()[-1][:-1]) for line in done.stdout.splitlines()]
+    assert len(accuracies) == 6
+    assert min(accuracies) > 90  # On the 100 images that they were trained with.
+    assert "PASS" in command("q7-board", tmp_path / "residual-4").stdout
+
+
+def test_two_ranks_end_with_equal_weights_and_firmware_that_passes(tmp_path):
     (tmp_path / "worker.py").write_text(WORKER)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc_per_node=2"]
     torchrun += ["--master_addr=127.0.0.1", f"--master_port={free_port()}", "worker.py"]
     example = [
-        ROOT / "sdk/python/examples/train_fashion.py",
+        EXAMPLES,
         "--data=.",
         "--epochs=30",
         "--output=out",

@@ -9,18 +9,7 @@ from torch import nn
 import q7
 import q7.nn as qnn
 from q7.nn import blocks
-from support import random_inputs
-
-
-class Model(nn.Module):
-    def __init__(self, function, **layers):
-        super().__init__()
-        self.function = function
-        for name, layer in layers.items():
-            setattr(self, name, layer)
-
-    def forward(self, x):
-        return self.function(self, x)
+from support import Model, random_inputs
 
 
 def conv(inputs, outputs, size=3, kind="FusedConv2dReLU", **options):

@@ -1,15 +1,12 @@
 """Trains a residual classifier on Fashion-MNIST with QAT, exports it, and generates firmware.
 
-    python train_fashion.py --output fashion
-    torchrun --standalone --nproc_per_node 2 train_fashion.py --output fashion
-
-The data set is Zalando Research's; Debian has it as `dataset-fashion-mnist`.
+python train_fashion.py --output fashion
+torchrun --standalone --nproc_per_node 2 train_fashion.py --output fashion
 """
 
 from __future__ import annotations
 
 import argparse
-import gzip
 import os
 from pathlib import Path
 
@@ -19,6 +16,7 @@ from torch import Tensor, nn
 
 import q7
 import q7.nn as qnn
+from fashion_mnist import DEBIAN_FOLDER, read_set
 
 POLICY = {"weight_bits": 4, "overrides": {"stem": {"weight_bits": 8}, "scores": {"weight_bits": 8}}}
 BATCH_SIZE = 64
@@ -40,15 +38,6 @@ class Classifier(nn.Module):
         x = self.head(self.add(x, self.body(x)))
         scores: Tensor = self.scores(self.pool(x).flatten(1))
         return scores
-
-
-def read_set(folder: Path, part: str) -> tuple[Tensor, Tensor]:
-    def read(name: str, header_bytes: int) -> Tensor:
-        data = bytearray(gzip.decompress((folder / f"{part}-{name}-ubyte.gz").read_bytes()))
-        return torch.frombuffer(data, dtype=torch.uint8, offset=header_bytes)
-
-    images = read("images-idx3", 16).reshape(-1, 1, 28, 28)
-    return qnn.normalize()(images / 255), read("labels-idx1", 8).long()
 
 
 def train_stage(
@@ -77,6 +66,7 @@ def train_stage(
 
 def train(data: Path, epochs: int, device: torch.device) -> nn.Module:
     images, labels = read_set(data, "train")
+    images = qnn.normalize()(images)
     qnn.set_device("max78000", verbose=False)
     model = Classifier().to(device)
     train_stage(model, images, labels, range(epochs // 2), rate=3e-3)
@@ -88,6 +78,7 @@ def train(data: Path, epochs: int, device: torch.device) -> nn.Module:
 
 def deliver(model: nn.Module, data: Path, output: Path) -> None:
     images, labels = read_set(data, "t10k")
+    images = qnn.normalize()(images)
     network = q7.export(model.cpu(), images[:8])
     inputs = images * 128
     classes = network.run(inputs).reshape(len(inputs), -1).argmax(1)
@@ -99,7 +90,7 @@ def deliver(model: nn.Module, data: Path, output: Path) -> None:
 
 def main() -> nn.Module:
     parser = argparse.ArgumentParser(description="Trains, exports and generates firmware.")
-    parser.add_argument("--data", type=Path, default="/usr/share/datasets/fashion-mnist")
+    parser.add_argument("--data", type=Path, default=DEBIAN_FOLDER)
     parser.add_argument("--epochs", type=int, default=4, help="the second half is QAT")
     parser.add_argument("--output", type=Path, required=True, help="the project's folder")
     arguments = parser.parse_args()

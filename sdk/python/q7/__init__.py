@@ -26,13 +26,15 @@ __all__ = [
 
 if TYPE_CHECKING:
     from q7 import nn as nn
+    from q7._export import CalibratedNetwork as CalibratedNetwork
+    from q7._export import calibrate as calibrate
     from q7._export import export as export
 else:
 
     def __getattr__(name: str) -> object:
         if name == "nn":
             return importlib.import_module("q7.nn")
-        if name in ("export", "calibrate"):
+        if name in ("export", "calibrate", "CalibratedNetwork"):
             importlib.import_module("q7.nn")  # It explains a missing PyTorch.
             return getattr(importlib.import_module("q7._export"), name)
         raise AttributeError(f"module 'q7' has no attribute {name!r}")

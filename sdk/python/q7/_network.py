@@ -112,6 +112,11 @@ class Network:
         return self._input_shape
 
     @property
+    def input_scale(self) -> float | None:
+        """After calibration, what firmware divides the source model's input by. Else None."""
+        return self._held.input_scale()
+
+    @property
     def layers(self) -> list[Layer]:
         """In the order in which they run."""
         return [Layer(*fields) for fields in self._held.layers()]
@@ -131,6 +136,8 @@ class Network:
         Inputs are whole numbers from -128 to 127, of any type. An output is int8 or int32, and
         channels x rows x columns after any batch axis. A network with a data buffer starts each
         call with an empty one, and takes a batch as consecutive steps.
+
+        A calibrated network takes floats as its source model does, and applies `input_scale`.
 
         Args:
             inputs: An array or a tensor.

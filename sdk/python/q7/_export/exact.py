@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from q7._errors import CheckFailed, require
 from q7._export.functions import EXACT
 from q7._export.fuse import diagonal, fuse
-from q7._export.graph import Combine, Convolve, Node, Pool, Reshape, Weights
+from q7._export.graph import Combine, Convolve, Node, Pool, Weights, before_reshaping
 from q7._export.lower import Lowering
 from q7._export.record import Recorder
 from q7._network import Network
@@ -73,9 +73,7 @@ class _LayerRecorder(Recorder):
         return steps, operands
 
     def integers_of(self, node: Node, tensor: Tensor) -> Tensor:
-        source = node
-        while isinstance(source.step, Reshape):
-            source = source.inputs[0]
+        source = before_reshaping(node)
         is_scaled_wide = isinstance(source.step, Convolve) and source.step.wide and self._scale > 1
         return tensor * (
             self._scale * 2 ** (source.step.weights.bits - 1) if is_scaled_wide else self._scale

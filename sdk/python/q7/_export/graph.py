@@ -132,6 +132,10 @@ class Graph:
         self.nodes.remove(node)
 
 
+def before_reshaping(node: Node) -> Node:
+    return before_reshaping(node.inputs[0]) if isinstance(node.step, Reshape) else node
+
+
 def chip_shape(shape: Shape) -> Shape:
     """Channels, rows and columns. Data with fewer axes has one column, or one pixel."""
     return (*shape, 1, 1, 1)[:3] if len(shape) <= 3 else (*shape[:2], math.prod(shape[2:]))

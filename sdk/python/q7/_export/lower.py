@@ -28,6 +28,7 @@ from q7._export.graph import (
     Reshape,
     Shape,
     Weights,
+    before_reshaping,
     chip_shape,
 )
 
@@ -86,10 +87,6 @@ def _convolution_keys(step: Convolve) -> dict[str, Any]:
     return keys | {key: value for key, value in optional.items() if value}
 
 
-def _before_reshaping(node: Node) -> Node:
-    return _before_reshaping(node.inputs[0]) if isinstance(node.step, Reshape) else node
-
-
 def _take_reshaped_input(graph: Graph) -> None:
     """The accelerator cannot regroup channels, but firmware can load them in any shape."""
     for node in graph.nodes[1:]:
@@ -125,7 +122,7 @@ class Lowering:
         for node in graph.nodes:
             if not isinstance(node.step, Reshape):
                 self._readings[node] = self._lower(node)
-        self.outputs = [self._output(_before_reshaping(node)) for node in graph.outputs]
+        self.outputs = [self._output(before_reshaping(node)) for node in graph.outputs]
 
     def description(self) -> dict[str, Any]:
         for previous, layer in zip([{"name": "input"}, *self._layers], self._layers):
@@ -156,7 +153,7 @@ class Lowering:
         return self._gather(node)
 
     def _read(self, node: Node, reader: Node) -> Reading:
-        source = _before_reshaping(node)
+        source = before_reshaping(node)
         reading = self._readings[source]
         if isinstance(source.step, Convolve) and source.step.wide:
             raise reader.refuse(
@@ -203,7 +200,7 @@ class Lowering:
 
     def _convolve(self, node: Node) -> Reading:
         step, operand = node.step, node.inputs[0]
-        source = _before_reshaping(operand)
+        source = before_reshaping(operand)
         is_flat = math.prod(operand.shape[1:]) == 1
         if (
             step.operator == "linear"

@@ -24,12 +24,12 @@ _LIBRARIES = (
 )
 
 
-def _tensors_in(value: Any) -> Iterator[Tensor]:
+def tensors_in(value: Any) -> Iterator[Tensor]:
     if isinstance(value, Tensor):
         yield value
     elif isinstance(value, (Mapping, list, tuple)):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _tensors_in(item)
+            yield from tensors_in(item)
 
 
 def _pooled(shape: Shape, pool: Pool) -> Shape:
@@ -75,7 +75,7 @@ class Recorder(TorchFunctionMode):
             stack.enter_context(register_module_forward_hook(self._leave))
             with self:
                 result = self._model(example)
-        graph = Graph(self._nodes, [self._node_of(tensor) for tensor in _tensors_in(result)])
+        graph = Graph(self._nodes, [self._node_of(tensor) for tensor in tensors_in(result)])
         require(graph.outputs, "the model returns no tensor", "return one, or a tuple of them")
         graph.prune()
         faults = [
@@ -100,7 +100,7 @@ class Recorder(TorchFunctionMode):
         self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
         kwargs = kwargs or {}
-        read = [tensor for tensor in _tensors_in((args, kwargs)) if id(tensor) in self._known]
+        read = [tensor for tensor in tensors_in((args, kwargs)) if id(tensor) in self._known]
         if not read or any(map(self.is_whole, self._running)):
             return func(*args, **kwargs)
         # Before the call, which may change a tensor in place.
@@ -111,7 +111,7 @@ class Recorder(TorchFunctionMode):
         result = func(*args, **kwargs)
         if name == "setitem":
             self._note_call(name, lambda: self._translate(name, args, kwargs), nodes, args[0])
-        for tensor in _tensors_in(result):
+        for tensor in tensors_in(result):
             self._note_call(name, lambda: self._translate(name, args, kwargs), nodes, tensor)
         return result
 

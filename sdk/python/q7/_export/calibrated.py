@@ -1,0 +1,172 @@
+"""Converts an ordinary float model, which was trained with no thought of the accelerator."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from q7 import _core
+from q7._errors import CheckFailed, error_at, require
+from q7._export.functions import EXACT, FLOAT
+from q7._export.fuse import diagonal, fuse
+from q7._export.graph import Convolve, Graph, Node, Weights, before_reshaping
+from q7._export.lower import Lowering
+from q7._export.record import Recorder, evaluating, tensors_in
+from q7._network import Network, to_array
+from q7._yaml import print_description
+from q7.nn._module import QuantizationAwareModule
+from q7.nn._qat import unwrapped
+
+_BATCH_SIZE = 64
+
+
+class CalibratedNetwork(Network):
+    """What `calibrate` returns. It takes floats as the model does, and scales them itself.
+
+    Attributes:
+        output_scales: For each output, what turns the integers into the model's values.
+        errors: By layer name, the RMS difference from the model as a share of the model's RMS.
+    """
+
+    output_scales: list[float]
+    errors: dict[str, float]
+
+
+def _identity(node: Node) -> Convolve:
+    return diagonal(node, torch.ones(node.shape[0]))
+
+
+def _assign_widths(graph: Graph, bits: int, overrides: Mapping[str, int]) -> None:
+    """A module that runs twice gets one `Weights` for both."""
+    convolutions = [node for node in graph.nodes if isinstance(node.step, Convolve)]
+    names = list(dict.fromkeys(node.origin.module for node in convolutions))
+    for name in overrides:
+        require(
+            name in names,
+            f"`overrides` names `{name}`, which is no convolution or Linear",
+            f"there are {', '.join(names)}",
+        )
+    shared: dict[object, Weights] = {}
+    for node in convolutions:
+        weights = replace(node.step.weights, bits=overrides.get(node.origin.module, bits))
+        require(
+            weights.bits in (2, 4, 8),
+            f"weights cannot be calibrated to {weights.bits} bits",
+            "use 2, 4 or 8",
+        )
+        key = (*map(id, weights.arrays.values()), weights.bits)
+        node.step = replace(node.step, weights=shared.setdefault(key, weights))
+
+
+def _widen_outputs(graph: Graph) -> None:
+    for output in graph.outputs:
+        node, path = before_reshaping(output), [output]
+        while path[-1] is not node:
+            path.append(path[-1].inputs[0])
+        if (
+            isinstance(node.step, Convolve)
+            and node.step.activation is None
+            and all(graph.uses(link) == 1 for link in path)
+        ):
+            node.step = replace(node.step, wide=True)
+
+
+def _check(
+    network: CalibratedNetwork, model: nn.Module, inputs: Tensor, errors: list[float]
+) -> None:
+    """The library measured its errors against its own reading of the model. They must hold here."""
+    sums = np.zeros((len(errors), 2))
+    with evaluating(model):
+        for batch in inputs.split(_BATCH_SIZE):
+            outputs = network._run(
+                batch.reshape(-1, *network.input_shape), network.output_layers, "fast", None
+            )
+            for index, tensor in enumerate(tensors_in(model(batch.clone()))):
+                wanted = to_array(tensor).astype(np.float64).ravel()
+                difference = outputs[index].ravel() * network.output_scales[index] - wanted
+                sums[index] += difference @ difference, wanted @ wanted
+    for (squares, energy), expected in zip(sums, errors):
+        if energy and not math.isclose(
+            math.sqrt(squares / energy), expected, rel_tol=0.05, abs_tol=0.01
+        ):
+            message = "the network does not compute what the model does"
+            raise CheckFailed(
+                [error_at(message, "do without control flow that depends on the data's values")]
+            )
+
+
+def _spread(data: ArrayLike | Tensor, most: int, like: Tensor) -> Tensor:
+    """Many sets are sorted by class, so their first samples would not do."""
+    batch = data if isinstance(data, Tensor) else torch.tensor(np.asarray(data))
+    require(
+        2 <= batch.dim() <= 4 and batch.numel() and batch.is_floating_point(),
+        "the calibration data is not a batch of floats",
+        "give typical inputs as the model takes them, in one tensor of N x C x H x W or N x C x L",
+    )
+    require(most > 0, f"`samples` cannot be {most}", "a few hundred are enough")
+    count = min(most, len(batch))
+    return batch[torch.arange(count) * len(batch) // count].detach().to(like)
+
+
+def calibrate(
+    model: nn.Module,
+    data: ArrayLike | Tensor,
+    *,
+    bits: int = 8,
+    overrides: Mapping[str, int] | None = None,
+    device: str = "max78000",
+    samples: int = 512,
+    wide: bool = True,
+    input_scale: float | None = None,
+) -> CalibratedNetwork:
+    """Turns an ordinary `torch.nn` model into a network, as `q7 quantize --calibrate` does.
+
+    The model may have convolutions, Linear, batch norm, ReLU, pooling, sums, `torch.cat` and
+    dropout. Anything else raises `Error`, with its source line.
+
+    Args:
+        model: In floats. It is left as it was.
+        data: A batch of typical inputs, as the model takes them.
+        bits: The weights' width: 8, 4 or 2.
+        overrides: Other widths for some modules, by their dotted names.
+        device: "max78000" or "max78002".
+        samples: At most so many inputs are used, spread evenly over `data`.
+        wide: A last layer without ReLU gives 32-bit sums. They are finer, but take more memory.
+        input_scale: Fixes the real value of one input step.
+    """
+    model = unwrapped(model)
+    require(
+        not any(isinstance(module, QuantizationAwareModule) for module in model.modules()),
+        "the model has `q7.nn` layers, which need no calibration",
+        "use `q7.export`",
+    )
+    inputs = _spread(data, samples, like=next(model.parameters(), torch.zeros(1)))
+    graph = Recorder(model, EXACT | FLOAT).record(inputs[:2])
+    _assign_widths(graph, bits, overrides or {})
+    with torch.no_grad():
+        fuse(graph, _identity)
+    if wide:
+        _widen_outputs(graph)
+    lowering = Lowering(graph, _core.find_device(str(device)), _identity)
+    description = lowering.description()
+    with lowering.blaming_the_model():
+        state, scales, errors = _core.calibrate(
+            print_description(description),
+            [(key, to_array(array)) for key, array in lowering.state.items()],
+            to_array(inputs.float()),
+            lowering.input_shape,
+            str(device),
+            input_scale,
+        )
+        network = CalibratedNetwork(description, state, lowering.input_shape, device=device)
+    network._outputs = lowering.outputs
+    network.output_scales = [scales[number] for number in lowering.outputs]
+    network.errors = {layer.name: errors[layer.number] for layer in network.layers}
+    _check(network, model, inputs, [errors[number] for number in lowering.outputs])
+    return network
