@@ -82,5 +82,6 @@ if(Q7_BUILD_PYTHON)
   set_tests_properties(python.package PROPERTIES
     FIXTURES_REQUIRED python_package
     COST 100
+    ENVIRONMENT OMP_NUM_THREADS=1
     ENVIRONMENT_MODIFICATION "PYTHONPATH=set:${site};PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endif()
