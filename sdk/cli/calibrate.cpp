@@ -48,7 +48,7 @@ void present_calibrated_layers(const Calibration& calibration, Outcome& outcome)
       continue;
     }
     const ConvertedLayer& weights = *layer.weights;
-    listed.push_back(to_json(weights));
+    listed.push_back(converted_layer_json(weights));
     listed.back().update({{"scale", layer.scale}, {"error", error_of(layer)}});
     outcome.line("{:>5}  {:>7}  {:>4}  {:>5}  {:>9.3e}  {:>7}  {}{}", layer.number, weights.weights,
                  weights.weight_bits, weights.output_shift, layer.scale, error,
@@ -113,7 +113,7 @@ void quantize_calibrated(const Arguments& arguments, const Description& descript
   present_calibration(result, target, outcome);
 }
 
-Json to_json(const ConvertedLayer& layer) {
+Json converted_layer_json(const ConvertedLayer& layer) {
   return {{"layer", layer.number},
           {"key", layer.key},
           {"weights", layer.weights},

@@ -19,6 +19,6 @@ void quantize_calibrated(const Arguments& arguments, const Description& descript
                          const Checkpoint& source, Outcome& outcome, Report& report);
 
 /// What `quantize` says of each layer with weights, calibrated or not.
-Json to_json(const ConvertedLayer& layer);
+Json converted_layer_json(const ConvertedLayer& layer);
 
 }  // namespace q7::cli

@@ -15,7 +15,7 @@ void present(const std::vector<ConvertedLayer>& layers, const std::string& targe
   outcome.json = {{"output", target}, {"layers", Json::array()}};
   outcome.line("layer  weights  bits  shift  key");
   for (const ConvertedLayer& layer : layers) {
-    outcome.json["layers"].push_back(to_json(layer));
+    outcome.json["layers"].push_back(converted_layer_json(layer));
     outcome.line("{:>5}  {:>7}  {:>4}  {:>5}  {}{}", layer.number, layer.weights, layer.weight_bits,
                  layer.output_shift, printable(layer.key),
                  layer.folded_batch_norm ? ", with its batch norm folded" : "");
