@@ -58,8 +58,8 @@ add_executable(fake_quant_example examples/fake_quant_example.cpp)
 target_link_libraries(fake_quant_example PRIVATE q7::q7)
 add_test(NAME examples.fake_quant COMMAND fake_quant_example)
 
-add_executable(q7_bench bench/bench.cpp)
-target_link_libraries(q7_bench PRIVATE sdk)
+add_executable(q7_bench bench/bench.cpp bench/limit.cpp)
+target_link_libraries(q7_bench PRIVATE sdk nlohmann_json::nlohmann_json)
 
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PUBLIC test_support PRIVATE ZLIB::ZLIB)

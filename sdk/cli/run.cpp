@@ -25,10 +25,15 @@ class Summary {
       : layer_(&layer), classifies_(is_output && has_class_scores(layer)) {}
 
   void add(std::span<const std::int32_t> values) {
+    // The loop is vectorised only with locals, which cannot be among the values.
+    std::int32_t lowest = lowest_;
+    std::int32_t highest = highest_;
     for (const std::int32_t value : values) {
-      lowest_ = std::min(lowest_, value);
-      highest_ = std::max(highest_, value);
+      lowest = std::min(lowest, value);
+      highest = std::max(highest, value);
     }
+    lowest_ = lowest;
+    highest_ = highest;
     if (!classifies_) return;
     if (predictions_.empty()) first_scores_.assign(values.begin(), values.end());
     predictions_.push_back(static_cast<int>(std::ranges::max_element(values) - values.begin()));

@@ -4,10 +4,13 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <system_error>
 #include <thread>
 
 #include <sys/resource.h>
+
+#include "core/math.h"
 
 namespace q7 {
 namespace {
@@ -17,11 +20,12 @@ constexpr std::int64_t kChunkBytes = std::int64_t{128} * 1024;
 /// With several chunks each, the threads finish at about the same time.
 constexpr std::int64_t kChunksPerThread = 16;
 
-/// Each thread reads a chunk, computes it, and waits for its turn to hand the results over.
+/// Each thread reads a chunk and computes it into a slot. Whichever finishes the oldest chunk hands
+/// over all that are ready, so a thread waits only when it is a whole ring of slots ahead.
 class BatchRun {
  public:
   BatchRun(const Network& network, const Batch& batch, int threads)
-      : network_(network), batch_(batch) {
+      : network_(network), batch_(batch), slots_(2 * threads - 1), views_(batch.layers.size()) {
     for (const int layer : batch.layers) result_size_ += network.shape_of(layer).size();
     const std::int64_t sample_bytes = network.input.size() + 4 * result_size_;
     chunk_ = std::max<std::int64_t>(
@@ -32,9 +36,9 @@ class BatchRun {
     try {
       work_on_chunks(*prototype.spawn());
     } catch (...) {
-      const std::scoped_lock lock(read_mutex_, take_mutex_);
+      const std::scoped_lock lock(read_mutex_, slot_mutex_);
       if (!failure_) failure_ = std::current_exception();
-      turn_changed_.notify_all();
+      slot_freed_.notify_all();
     }
   }
 
@@ -43,35 +47,47 @@ class BatchRun {
   }
 
  private:
-  struct Chunk {
-    std::int64_t first = 0;
-    std::int64_t count = 0;
+  struct Slot {
+    std::vector<std::int32_t> results;
+    bool ready = false;
   };
+
+  [[nodiscard]] std::int64_t samples_in(std::int64_t chunk) const {
+    return std::min(chunk_, batch_.samples - chunk * chunk_);
+  }
+
+  Slot& slot_of(std::int64_t chunk) { return slots_[chunk % slots_.size()]; }
 
   void work_on_chunks(Engine& engine) {
     std::vector<std::int8_t> inputs(chunk_ * network_.input.size());
-    std::vector<std::int32_t> results(chunk_ * result_size_);
-    std::vector<std::span<const std::int32_t>> views(batch_.layers.size());
-    for (Chunk chunk = read(inputs); chunk.count > 0; chunk = read(inputs)) {
-      compute(engine, chunk.count, inputs, results);
-      hand_over(chunk, results, views);
+    while (const std::optional<std::int64_t> chunk = read(inputs)) {
+      if (!wait_for_slot(*chunk)) return;
+      compute(engine, *chunk, inputs);
+      finish(*chunk);
     }
   }
 
-  Chunk read(std::span<std::int8_t> inputs) {
+  std::optional<std::int64_t> read(std::span<std::int8_t> inputs) {
     const std::scoped_lock lock(read_mutex_);
-    const Chunk chunk{next_to_read_, std::min(chunk_, batch_.samples - next_to_read_)};
-    if (failure_ || chunk.count == 0) return {};
+    const std::int64_t chunk = next_to_read_;
+    if (failure_ || samples_in(chunk) <= 0) return std::nullopt;
     // Should reading fail, no other thread goes on from the middle of a sample.
-    next_to_read_ = batch_.samples;
-    batch_.read(inputs.first(chunk.count * network_.input.size()));
-    next_to_read_ = chunk.first + chunk.count;
+    next_to_read_ = ceil_div(batch_.samples, chunk_);
+    batch_.read(inputs.first(samples_in(chunk) * network_.input.size()));
+    next_to_read_ = chunk + 1;
     return chunk;
   }
 
-  void compute(Engine& engine, std::int64_t count, std::span<const std::int8_t> inputs,
-               std::span<std::int32_t> results) const {
-    for (std::int64_t sample = 0; sample < count; ++sample) {
+  bool wait_for_slot(std::int64_t chunk) {
+    std::unique_lock lock(slot_mutex_);
+    slot_freed_.wait(lock, [&] { return failure_ || chunk < next_to_take_ + std::ssize(slots_); });
+    return !failure_;
+  }
+
+  void compute(Engine& engine, std::int64_t chunk, std::span<const std::int8_t> inputs) {
+    slot_of(chunk).results.resize(chunk_ * result_size_);
+    std::span<std::int32_t> results = slot_of(chunk).results;
+    for (std::int64_t sample = 0; sample < samples_in(chunk); ++sample) {
       engine.run(inputs.subspan(sample * network_.input.size(), network_.input.size()));
       for (const int layer : batch_.layers) {
         const std::int64_t size = network_.shape_of(layer).size();
@@ -81,32 +97,44 @@ class BatchRun {
     }
   }
 
-  void hand_over(Chunk chunk, std::span<const std::int32_t> results,
-                 std::span<std::span<const std::int32_t>> views) {
-    std::unique_lock lock(take_mutex_);
-    turn_changed_.wait(lock, [&] { return failure_ || next_to_take_ == chunk.first; });
-    if (failure_) return;
-    for (std::int64_t sample = 0; sample < chunk.count; ++sample) {
-      for (std::size_t i = 0; i < views.size(); ++i) {
-        views[i] = results.first(network_.shape_of(batch_.layers[i]).size());
-        results = results.subspan(views[i].size());
-      }
-      batch_.take(chunk.first + sample, views);
+  /// If handing over fails, the oldest chunk stays the oldest, and so nothing more is handed over.
+  void finish(std::int64_t chunk) {
+    std::unique_lock lock(slot_mutex_);
+    slot_of(chunk).ready = true;
+    if (chunk != next_to_take_) return;
+    for (; !failure_ && slot_of(chunk).ready; ++chunk) {
+      lock.unlock();
+      hand_over(chunk);
+      lock.lock();
+      slot_of(chunk).ready = false;
+      next_to_take_ = chunk + 1;
+      slot_freed_.notify_all();
     }
-    next_to_take_ += chunk.count;
-    turn_changed_.notify_all();
+  }
+
+  void hand_over(std::int64_t chunk) {
+    std::span<const std::int32_t> results = slot_of(chunk).results;
+    for (std::int64_t sample = 0; sample < samples_in(chunk); ++sample) {
+      for (std::size_t i = 0; i < views_.size(); ++i) {
+        views_[i] = results.first(network_.shape_of(batch_.layers[i]).size());
+        results = results.subspan(views_[i].size());
+      }
+      batch_.take(chunk * chunk_ + sample, views_);
+    }
   }
 
   const Network& network_;
   const Batch& batch_;
   std::int64_t result_size_ = 0;
-  std::int64_t chunk_ = 1;
+  std::int64_t chunk_ = 1;  ///< In samples.
 
   std::mutex read_mutex_;
   std::int64_t next_to_read_ = 0;
-  std::mutex take_mutex_;
-  std::condition_variable turn_changed_;
+  std::mutex slot_mutex_;
+  std::condition_variable slot_freed_;
+  std::vector<Slot> slots_;
   std::int64_t next_to_take_ = 0;
+  std::vector<std::span<const std::int32_t>> views_;
   std::exception_ptr failure_;  ///< Written under both mutexes.
 };
 

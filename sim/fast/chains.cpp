@@ -91,7 +91,8 @@ std::vector<Chain> chains_of(const std::vector<Group>& groups, int largest_input
                      [&](const Chain& open) { return open.widest_with(spans) <= widest_span; });
     if (chain == chains.end()) chain = chains.insert(chain, {.spans = Spans(spans.size())});
     chain->groups.push_back(&group);
-    std::ranges::transform(chain->spans, spans, chain->spans.begin(), std::plus<std::int16_t>());
+    for (std::size_t i = 0; i < spans.size(); ++i)
+      chain->spans[i] = static_cast<std::int16_t>(chain->spans[i] + spans[i]);
   }
   // The CPU predicts the end of a loop best if it is as long as the one before.
   std::ranges::stable_sort(chains, {}, [](const Chain& chain) { return chain.groups.size(); });

@@ -13,13 +13,12 @@ namespace {
 /// All panels pass over so many pixels, a whole number of any tile, while those are in the cache.
 constexpr int kStripPixels = 192;
 
-Method method_for(const Layer& layer, const Kernel& kernel) {
-  if (layer.conv->depthwise) return Method::depthwise;
-  return suits_winograd(layer, kernel) ? Method::winograd : Method::dense;
+Method method_for(const Layer& layer, const Convolution& conv, const Kernel& kernel) {
+  if (conv.depthwise) return Method::depthwise;
+  return suits_winograd(layer, conv, kernel) ? Method::winograd : Method::dense;
 }
 
-OutputStage output_stage(const Layer& layer) {
-  const Convolution& conv = *layer.conv;
+OutputStage output_stage(const Layer& layer, const Convolution& conv) {
   const bool absolute = conv.activation == Activation::abs;
   const int left_shift = std::max(layer.parameters->total_shift() - kFractionBits, 0);
   return {.right_shift = right_shift_of(layer),
@@ -63,21 +62,22 @@ std::vector<PixelOffsets> squares_of(const Phase& phase, const Image& target, Ex
 
 }  // namespace
 
-bool can_pool_outputs(const Layer& layer) {
-  return layer.conv && layer.conv->op != Operator::conv_transpose2d && output_stage(layer).plain;
+bool can_pool_outputs(const Layer& layer, const Convolution& conv) {
+  return conv.op != Operator::conv_transpose2d && output_stage(layer, conv).plain;
 }
 
-ConvPlan::ConvPlan(const Layer& layer, const Image& input, const Kernel& kernel)
+ConvPlan::ConvPlan(const Layer& layer, const Convolution& conv, const Image& input,
+                   const Kernel& kernel)
     : kernel_(kernel),
       input_(input),
-      method_(method_for(layer, kernel)),
-      stage_(output_stage(layer)),
-      patch_channels_(method_ == Method::winograd ? patch_channels(*layer.conv, kernel) : 0),
+      method_(method_for(layer, conv, kernel)),
+      stage_(output_stage(layer, conv)),
+      patch_channels_(method_ == Method::winograd ? patch_channels(conv, kernel) : 0),
       patch_bytes_(std::int64_t{patch_channels_} * kPatchPoints * 2),
-      phases_(phases_of(layer, input)) {
+      phases_(phases_of(layer, conv, input)) {
   if (method_ == Method::winograd) stage_.right_shift += kWinogradShift;
   for (const Phase& phase : phases_)
-    panels_.push_back(pack_panels(layer, input, phase, kernel, method_));
+    panels_.push_back(pack_panels(layer, conv, input, phase, kernel, method_));
 }
 
 ConvPlan::Route ConvPlan::route_to(const Image& target, Extent window) const {

@@ -10,7 +10,7 @@
 namespace q7::fast {
 
 /// Whether the kernel can max-pool the outputs of the layer's operator before it stores them.
-bool can_pool_outputs(const Layer& layer);
+bool can_pool_outputs(const Layer& layer, const Convolution& conv);
 
 /// A layer's operator, with its weights packed for one kernel.
 class ConvPlan {
@@ -22,7 +22,7 @@ class ConvPlan {
     std::vector<std::vector<PixelOffsets>> pixels;  ///< By phase.
   };
 
-  ConvPlan(const Layer& layer, const Image& input, const Kernel& kernel);
+  ConvPlan(const Layer& layer, const Convolution& conv, const Image& input, const Kernel& kernel);
 
   /// A pixel of `target` takes the largest of a window of 1x1, 2x1 or 2x2 outputs.
   [[nodiscard]] Route route_to(const Image& target, Extent window = {}) const;

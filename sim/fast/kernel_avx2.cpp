@@ -6,7 +6,7 @@ namespace {
 
 // A tile takes all 16 registers. Given intrinsics, g++ does all of its multiplications before the
 // first addition, and spills the sums.
-struct Avx2 : Vectors256<Avx2> {
+struct Avx2 : Vectors256 {
   static constexpr int kMaxVectors = 2;
   static constexpr bool kNeedsChains = true;
 

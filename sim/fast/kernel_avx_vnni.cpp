@@ -4,7 +4,7 @@
 namespace q7::fast {
 namespace {
 
-struct AvxVnni : Vectors256<AvxVnni> {
+struct AvxVnni : Vectors256 {
   static constexpr int kMaxVectors = 3;
   static constexpr bool kNeedsChains = false;
 

@@ -13,14 +13,9 @@ namespace {
 
 class Packer {
  public:
-  Packer(const Layer& layer, const Image& input, const Phase& phase, const Kernel& kernel,
-         Method method)
-      : layer_(layer),
-        conv_(*layer.conv),
-        input_(input),
-        phase_(phase),
-        kernel_(kernel),
-        method_(method) {
+  Packer(const Layer& layer, const Convolution& conv, const Image& input, const Phase& phase,
+         const Kernel& kernel, Method method)
+      : layer_(layer), conv_(conv), input_(input), phase_(phase), kernel_(kernel), method_(method) {
     if (method == Method::dense) form_groups();
   }
 
@@ -30,7 +25,7 @@ class Packer {
     for (int channel = 0; channel < channels_of(panel); ++channel)
       panel.initial_sums[lane_of(channel)] = initial_sum(first_channel + channel);
     if (method_ == Method::winograd) {
-      pack_for_winograd(layer_, kernel_, panel);
+      pack_for_winograd(layer_, conv_, kernel_, panel);
       return panel;
     }
     method_ == Method::dense ? pack_dense(panel) : pack_depthwise(panel);
@@ -136,10 +131,11 @@ int right_shift_of(const Layer& layer) {
   return layer.wide() ? 0 : std::max(kFractionBits - layer.parameters->total_shift(), 0);
 }
 
-std::vector<PackedPanel> pack_panels(const Layer& layer, const Image& input, const Phase& phase,
-                                     const Kernel& kernel, Method method) {
-  const Packer packer(layer, input, phase, kernel, method);
-  const int vectors = ceil_div(layer.conv->out_channels, kernel.lanes);
+std::vector<PackedPanel> pack_panels(const Layer& layer, const Convolution& conv,
+                                     const Image& input, const Phase& phase, const Kernel& kernel,
+                                     Method method) {
+  const Packer packer(layer, conv, input, phase, kernel, method);
+  const int vectors = ceil_div(conv.out_channels, kernel.lanes);
   const int count =
       ceil_div(vectors, method == Method::dense ? kernel.max_vectors : kMaxNarrowVectors);
   std::vector<PackedPanel> panels;

@@ -12,7 +12,8 @@ namespace q7::fast {
 int right_shift_of(const Layer& layer);
 
 /// Cuts the output channels into panels of nearly equal width, and lays out their weights.
-std::vector<PackedPanel> pack_panels(const Layer& layer, const Image& input, const Phase& phase,
-                                     const Kernel& kernel, Method method);
+std::vector<PackedPanel> pack_panels(const Layer& layer, const Convolution& conv,
+                                     const Image& input, const Phase& phase, const Kernel& kernel,
+                                     Method method);
 
 }  // namespace q7::fast

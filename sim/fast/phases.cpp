@@ -34,14 +34,13 @@ Extent reach_of(const Convolution& conv) {
 }  // namespace
 
 // To the operator, all of a flattened input is one cell. The cells that pad it lie above and below.
-Extent border_needed(const Layer& layer) {
-  const Extent reach = reach_of(*layer.conv);
+Extent border_needed(const Layer& layer, const Convolution& conv) {
+  const Extent reach = reach_of(conv);
   if (!layer.flatten) return reach;
   return {layer.pooled.rows * (reach.rows * (1 + 2 * reach.columns) + reach.columns), 0};
 }
 
-std::vector<Phase> phases_of(const Layer& layer, const Image& input) {
-  const Convolution& conv = *layer.conv;
+std::vector<Phase> phases_of(const Layer& layer, const Convolution& conv, const Image& input) {
   const Extent kernel = kernel_extent(conv);
   const std::int64_t column_step =
       layer.flatten ? input.shape.rows * input.row_step : input.pixel_step;

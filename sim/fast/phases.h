@@ -32,8 +32,8 @@ struct Phase {
 };
 
 /// The border that the input of the layer's operator must have.
-Extent border_needed(const Layer& layer);
+Extent border_needed(const Layer& layer, const Convolution& conv);
 
-std::vector<Phase> phases_of(const Layer& layer, const Image& input);
+std::vector<Phase> phases_of(const Layer& layer, const Convolution& conv, const Image& input);
 
 }  // namespace q7::fast

@@ -122,13 +122,17 @@ void combine(Elementwise operation, std::span<const Image> operands, const Image
              std::int8_t* memory) {
   switch (operation) {
     case Elementwise::add:
-      return combine_with<Elementwise::add>(operands, target, memory);
+      combine_with<Elementwise::add>(operands, target, memory);
+      break;
     case Elementwise::sub:
-      return combine_with<Elementwise::sub>(operands, target, memory);
+      combine_with<Elementwise::sub>(operands, target, memory);
+      break;
     case Elementwise::bit_or:
-      return combine_with<Elementwise::bit_or>(operands, target, memory);
+      combine_with<Elementwise::bit_or>(operands, target, memory);
+      break;
     case Elementwise::bit_xor:
-      return combine_with<Elementwise::bit_xor>(operands, target, memory);
+      combine_with<Elementwise::bit_xor>(operands, target, memory);
+      break;
   }
 }
 

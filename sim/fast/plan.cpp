@@ -25,8 +25,9 @@ bool keeps_rows(const Gather& gather, const Shape& source) {
 
 /// The border with which the layer's operator can read its operand where it lies.
 Extent border_to_read_in_place(const Layer& layer) {
-  return layer.conv && layer.input.operands == 1 && !layer.pools() ? border_needed(layer)
-                                                                   : kNoBorder;
+  return layer.conv && layer.input.operands == 1 && !layer.pools()
+             ? border_needed(layer, *layer.conv)
+             : kNoBorder;
 }
 
 /// Other rows and columns need an image whose rows adjoin.
@@ -64,8 +65,8 @@ class Planner {
     plan_.images[kDataBuffer] = new_image(network_.shape_of(kDataBuffer), kNoBorder, false);
     for (const int number : network_.order) {
       const Layer& layer = network_.layers[number];
-      layer.conv ? add_convolution(layer) : add_passthrough(layer);
-      if (layer.buffer_position) add_buffer_insertion(layer);
+      layer.conv ? add_convolution(layer, *layer.conv) : add_passthrough(layer);
+      if (layer.buffer_position) add_buffer_insertion(layer, *layer.buffer_position);
     }
     // A load may run past its image: by a vector, and an overhanging square's by three rows.
     plan_.memory_bytes += kSquareSide * longest_row_ + kCacheLineBytes;
@@ -106,10 +107,10 @@ class Planner {
   }
 
   /// The only reader of the layer's output, if the layer's kernel can do that reader's pooling.
-  const Layer* pooling_reader(const Layer& layer) {
+  const Layer* pooling_reader(const Layer& layer, const Convolution& conv) {
     const std::vector<const Layer*>& readers = readers_[layer.id.number];
     // A data buffer may have changed by the time that the whole output is asked for.
-    if (readers.size() != 1 || !can_pool_outputs(layer) || network_.data_buffer ||
+    if (readers.size() != 1 || !can_pool_outputs(layer, conv) || network_.data_buffer ||
         std::ranges::count(network_.outputs, layer.id.number) > 0)
       return nullptr;
     const Gather& gather = readers[0]->input;
@@ -118,23 +119,25 @@ class Planner {
     return reads_all && suits_tiles(readers[0]->pool, layer.output) ? readers[0] : nullptr;
   }
 
-  void add_convolution(const Layer& layer) {
+  void add_convolution(const Layer& layer, const Convolution& conv) {
     const int number = layer.id.number;
-    const Image input = operator_input(layer);
-    const auto conv = std::make_shared<const ConvPlan>(layer, input, kernel_);
-    plan_.scratch_bytes = std::max(plan_.scratch_bytes, conv->scratch_bytes());
+    const Image input = operator_input(layer, border_needed(layer, conv));
+    const auto packed = std::make_shared<const ConvPlan>(layer, conv, input, kernel_);
+    plan_.scratch_bytes = std::max(plan_.scratch_bytes, packed->scratch_bytes());
     longest_row_ = std::max(longest_row_, input.row_step);
-    const auto step_to = [&conv](const Image& target, Extent window) -> Step {
-      return [conv, route = conv->route_to(target, window)](
-                 std::int8_t* memory, std::int8_t* scratch) { conv->run(route, memory, scratch); };
+    const auto step_to = [&packed](const Image& target, Extent window) -> Step {
+      return
+          [packed, route = packed->route_to(target, window)](
+              std::int8_t* memory, std::int8_t* scratch) { packed->run(route, memory, scratch); };
     };
 
-    const bool non_negative = layer.conv->activation != Activation::none;
+    const bool non_negative = conv.activation != Activation::none;
     const int pixel_step = round_up(layer.output.channels, kChunkBytes) * (layer.wide() ? 4 : 1);
     plan_.images[number] = new_image(layer.output, border_for(number), non_negative, pixel_step);
     Step whole = step_to(plan_.images[number], {});
-    if (const Layer* reader = pooling_reader(layer)) {
-      const Extent border = reader->conv ? border_needed(*reader) : border_for(reader->id.number);
+    if (const Layer* reader = pooling_reader(layer, conv)) {
+      const Extent border =
+          reader->conv ? border_needed(*reader, *reader->conv) : border_for(reader->id.number);
       pooled_[reader] = new_image(reader->pooled, border, non_negative);
       plan_.steps.push_back(step_to(pooled_[reader], reader->pool.window));
       plan_.on_demand[number] = std::move(whole);
@@ -150,16 +153,15 @@ class Planner {
                                : pool_and_combine(layer, operands_of(layer), border_for(number));
   }
 
-  void add_buffer_insertion(const Layer& layer) {
+  void add_buffer_insertion(const Layer& layer, int position) {
     Image target = reshaped(plan_.images[kDataBuffer], layer.output);
-    target.origin += *layer.buffer_position * target.pixel_step;
+    target.origin += position * target.pixel_step;
     add_copy(plan_.images[layer.id.number], target);
   }
 
-  Image operator_input(const Layer& layer) {
+  Image operator_input(const Layer& layer, Extent border) {
     if (pooled_.contains(&layer)) return pooled_[&layer];
     const std::vector<Image> operands = operands_of(layer);
-    const Extent border = border_needed(layer);
     const bool in_place = operands.size() == 1 && !layer.pools() &&
                           operands[0].border.rows >= border.rows &&
                           operands[0].border.columns >= border.columns;

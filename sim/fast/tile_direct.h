@@ -45,17 +45,22 @@ template <class Isa, Method How, int Vectors, int Pixels>
   tile.store(pixels, panel.stage, panel.output);
 }
 
-/// Covers the pixels from `first` on with tiles of whole pool windows, the largest first.
-template <class Isa, Method How, int Vectors, int Pixels = kTilePixels<Isa, Vectors>>
-[[gnu::noinline]] void run_direct(const Panel& shared, int first = 0) {
+/// Covers the pixels from `first` on with whole tiles, and returns the first that is left.
+template <class Isa, Method How, int Vectors, int Pixels>
+[[gnu::noinline]] int run_direct_tiles(const Panel& shared, int first) {
   // For all that the compiler knows, each store could change the original.
   const Panel panel = shared;
-  if ((Pixels & (panel.stage.window - 1)) == 0)
-    for (; first + Pixels <= panel.pixel_count; first += Pixels)
-      run_direct_tile<Isa, How, Vectors, Pixels>(panel, panel.pixels + first);
-  if constexpr (Pixels > 1)
-    if (first < panel.pixel_count)
-      run_direct<Isa, How, Vectors, kFewerPixels<Pixels>>(shared, first);
+  for (; first + Pixels <= panel.pixel_count; first += Pixels)
+    run_direct_tile<Isa, How, Vectors, Pixels>(panel, panel.pixels + first);
+  return first;
+}
+
+/// Uses the largest tiles first, of those that hold whole pool windows.
+template <class Isa, Method How, int Vectors, int Pixels = kTilePixels<Isa, Vectors>>
+void run_direct(const Panel& panel, int first = 0) {
+  if (first + Pixels <= panel.pixel_count && (Pixels & (panel.stage.window - 1)) == 0)
+    first = run_direct_tiles<Isa, How, Vectors, Pixels>(panel, first);
+  if constexpr (Pixels > 1) run_direct<Isa, How, Vectors, kFewerPixels<Pixels>>(panel, first);
 }
 
 }  // namespace q7::fast

@@ -68,7 +68,7 @@ struct Tile {
 
   [[gnu::always_inline]] void store(const PixelOffsets* pixels, const OutputStage& stage,
                                     std::int8_t* output) const {
-    if (__builtin_expect(!stage.plain, 0)) {
+    if (!stage.plain) [[unlikely]] {
       Sums in_memory[Pixels * Vectors];
       Q7_UNROLLED for (int i = 0; i < Pixels * Vectors; ++i) {
         in_memory[i] = sums[i / Vectors][i % Vectors];

@@ -60,30 +60,24 @@ void transform_patches(const Patches& shared) {
   }
 }
 
-/// Turns the sums at a patch's points into the outputs of its square.
+/// Takes the transformed rows of sums, as [row][vector][column], to the outputs of their square.
 template <class Isa, int Vectors>
-[[gnu::noinline]] void store_square(const typename Isa::Sums* points, const PixelOffsets* pixels,
+[[gnu::noinline]] void store_square(const typename Isa::Sums* rows, const PixelOffsets* pixels,
                                     const Panel& panel) {
-  using Sums = typename Isa::Sums;
   // The transforms multiply by 576. This divides by 9, modulo 2^32; the shift does the rest.
   constexpr std::uint32_t kInverseOf9 = 0x38e38e39;
   static_assert(kInverseOf9 * 9 == 1);
   const OutputStage stage = panel.stage;
   std::int8_t* const output = panel.output;
-
-  Sums rows[kPatchSide * Vectors * kSquareSide];
-  Q7_UNROLLED for (int i = 0; i < kPatchSide * Vectors; ++i) {
-    transform_sums<Isa>(points + i / Vectors * kPatchSide * Vectors + i % Vectors, Vectors,
-                        rows + i * kSquareSide);
-  }
-  for (int left = 0; left < kSquareSide; left += 2, pixels += 2 * kSquareSide) {
+  for (int left = 0; left < kSquareSide; left += 2, pixels += kSquarePixels / 2) {
     Tile<Isa, Vectors, 4> windows[2];
-    Q7_UNROLLED for (int i = 0; i < 2 * Vectors; ++i) {
-      const int x = i % 2;
-      Sums column[kSquareSide];
-      transform_sums<Isa>(rows + i / 2 * kSquareSide + left + x, kSquareSide * Vectors, column);
+    Q7_UNROLLED for (std::intptr_t i = 0; i < std::intptr_t{2} * Vectors; ++i) {
+      const std::intptr_t x = i % 2;
+      const std::intptr_t v = i / 2;
+      typename Isa::Sums column[kSquareSide];
+      transform_sums<Isa>(rows + v * kSquareSide + left + x, kSquareSide * Vectors, column);
       Q7_UNROLLED for (int y = 0; y < kSquareSide; ++y) {
-        windows[y / 2].sums[2 * x + y % 2][i / 2] = column[y] * kInverseOf9;
+        windows[y / 2].sums[2 * x + y % 2][v] = column[y] * kInverseOf9;
       }
     }
     windows[0].store(pixels, stage, output);
@@ -93,29 +87,33 @@ template <class Isa, int Vectors>
 
 template <class Isa, int Vectors, int Squares>
 [[gnu::always_inline]] inline void run_winograd_tile(const Panel& panel, std::intptr_t first) {
-  // Only this point adds to every output of the square, and with a factor of 1.
-  constexpr int kPointOfBias = kPatchSide + 1;
+  using Sums = typename Isa::Sums;
+  static constexpr Sums kZeros[Vectors]{};
   const std::uint8_t* sources[Squares];
   Q7_UNROLLED for (int s = 0; s < Squares; ++s) {
     sources[s] = panel.input + (first + s) * panel.patch_bytes;
   }
 
-  static constexpr typename Isa::Sums kZeros[Vectors]{};
-  typename Isa::Sums points[Squares][kPatchPoints * Vectors];
+  Sums rows[Squares][kPatchSide * Vectors * kSquareSide];
   Cursor at{panel.group_offsets, panel.weights};
   const int groups = panel.group_count / kPatchPoints;
-  for (int point = 0; point < kPatchPoints; ++point) {
-    Tile<Isa, Vectors, Squares> tile;
-    tile.start(point == kPointOfBias ? static_cast<const void*>(panel.initial_sums) : kZeros);
-    tile.template multiply<Method::winograd>(sources, at, groups);
-    Q7_UNROLLED for (int s = 0; s < Squares; ++s) {
-      Q7_UNROLLED for (int v = 0; v < Vectors; ++v) {
-        points[s][point * Vectors + v] = tile.sums[s][v];
+  for (std::intptr_t y = 0; y < kPatchSide; ++y) {
+    Sums row[Squares * Vectors][kPatchSide];
+    for (int x = 0; x < kPatchSide; ++x) {
+      Tile<Isa, Vectors, Squares> tile;
+      // This point adds to every output of the square with a factor of 1, so it takes the bias.
+      tile.start(y == 1 && x == 1 ? static_cast<const void*>(panel.initial_sums) : kZeros);
+      tile.template multiply<Method::winograd>(sources, at, groups);
+      Q7_UNROLLED for (int i = 0; i < Squares * Vectors; ++i) {
+        row[i][x] = tile.sums[i / Vectors][i % Vectors];
       }
+    }
+    Q7_UNROLLED for (int i = 0; i < Squares * Vectors; ++i) {
+      transform_sums<Isa>(row[i], 1, &rows[i / Vectors][(y * Vectors + i % Vectors) * kSquareSide]);
     }
   }
   for (int s = 0; s < Squares; ++s)
-    store_square<Isa, Vectors>(points[s], panel.pixels + (first + s) * kSquarePixels, panel);
+    store_square<Isa, Vectors>(rows[s], panel.pixels + (first + s) * kSquarePixels, panel);
 }
 
 template <class Isa, int Vectors, int Squares = kTilePixels<Isa, Vectors>>

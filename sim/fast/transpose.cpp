@@ -56,11 +56,13 @@ void for_each_chunk_of_pixels(const Image image, Visit visit) {
 /// Calls `visit(index, offset)` with each value's place in CHW order and in memory.
 template <class Visit>
 void for_each_value(const Image image, std::int64_t value_bytes, Visit visit) {
-  std::int64_t index = 0;
-  for (int channel = 0; channel < image.shape.channels; ++channel)
-    for (int row = 0; row < image.shape.rows; ++row)
-      for (int column = 0; column < image.shape.columns; ++column)
-        visit(index++, image.origin + image.offset(row, column) + channel * value_bytes);
+  const std::int64_t pixels = image.shape.pixels();
+  std::int64_t pixel = 0;
+  for (int row = 0; row < image.shape.rows; ++row)
+    for (int column = 0; column < image.shape.columns; ++column, ++pixel)
+      for (int channel = 0; channel < image.shape.channels; ++channel)
+        visit(channel * pixels + pixel,
+              image.origin + image.offset(row, column) + channel * value_bytes);
 }
 
 /// `Planes` channels at a time.

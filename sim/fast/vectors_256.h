@@ -6,9 +6,9 @@
 #include <immintrin.h>
 
 namespace q7::fast {
+// Unnamed, so that each kernel's file has its own copy, built with that file's options.
+namespace {
 
-/// The parameter gives each kernel's file its own copy, built with that file's options.
-template <class Isa>
 struct Vectors256 {
   using Sums = std::uint32_t __attribute__((vector_size(32)));
   using Signed = std::int32_t __attribute__((vector_size(32)));
@@ -55,4 +55,5 @@ struct Vectors256 {
   }
 };
 
+}  // namespace
 }  // namespace q7::fast

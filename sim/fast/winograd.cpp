@@ -32,11 +32,10 @@ std::array<std::int16_t, kPatchPoints> transform_kernel(const std::int8_t* taps)
   return points;
 }
 
-bool scaled_sums_fit(const Layer& layer) {
+bool scaled_sums_fit(const Layer& layer, const Convolution& conv) {
   constexpr std::int64_t kRoomForBiasAndRounding = 1 << 22;
   constexpr std::int64_t kLimit =
       (std::int64_t{1} << (31 - kWinogradShift)) - kRoomForBiasAndRounding;
-  const Convolution& conv = *layer.conv;
   for (int out = 0; out < conv.out_channels; ++out) {
     std::int64_t magnitudes = 0;
     for (const int weight :
@@ -49,9 +48,8 @@ bool scaled_sums_fit(const Layer& layer) {
 }
 
 /// Compares counts of vector instructions.
-bool saves_time(const Layer& layer, const Kernel& kernel) {
+bool saves_time(const Layer& layer, const Convolution& conv, const Kernel& kernel) {
   constexpr std::int64_t kPerTransform = 250;
-  const Convolution& conv = *layer.conv;
   // Without a dot-product instruction a product takes two.
   const std::int64_t per_product = kernel.needs_chains ? 2 : 1;
   // The weights take 8 times the memory. With fewer squares, the time goes on fetching them.
@@ -71,19 +69,18 @@ bool saves_time(const Layer& layer, const Kernel& kernel) {
 
 }  // namespace
 
-bool suits_winograd(const Layer& layer, const Kernel& kernel) {
-  const Convolution& conv = *layer.conv;
+bool suits_winograd(const Layer& layer, const Convolution& conv, const Kernel& kernel) {
   return kernel.transform != nullptr && conv.op == Operator::conv2d && conv.kernel_size == 3 &&
          !conv.depthwise && !layer.flatten && conv.in_channels > kGroupBytes &&
-         saves_time(layer, kernel) && scaled_sums_fit(layer);
+         saves_time(layer, conv, kernel) && scaled_sums_fit(layer, conv);
 }
 
 int patch_channels(const Convolution& conv, const Kernel& kernel) {
   return round_up(conv.in_channels, kWordsInGroup * kernel.lanes);
 }
 
-void pack_for_winograd(const Layer& layer, const Kernel& kernel, PackedPanel& panel) {
-  const Convolution& conv = *layer.conv;
+void pack_for_winograd(const Layer& layer, const Convolution& conv, const Kernel& kernel,
+                       PackedPanel& panel) {
   const int groups = ceil_div(conv.in_channels, kWordsInGroup);
   for (int point = 0; point < kPatchPoints; ++point)
     for (int group = 0; group < groups; ++group)
@@ -92,10 +89,11 @@ void pack_for_winograd(const Layer& layer, const Kernel& kernel, PackedPanel& pa
   const std::int64_t group_bytes = std::int64_t{panel.lanes} * kGroupBytes;
   panel.weights = Buffer(std::ssize(panel.group_offsets) * group_bytes);
   const int channels = std::min(panel.lanes, conv.out_channels - panel.first_channel);
-  for (std::int64_t in = 0; in < conv.in_channels; ++in) {
-    for (int lane = 0; lane < channels; ++lane) {
-      std::int8_t* target = panel.weights.data() + in / 2 * group_bytes + (2 * lane + in % 2) * 2;
-      const std::size_t taps = kernel_start(conv, panel.first_channel + lane, static_cast<int>(in));
+  for (int in = 0; in < conv.in_channels; ++in) {
+    for (std::int64_t lane = 0; lane < channels; ++lane) {
+      std::int8_t* target =
+          panel.weights.data() + in / 2 * group_bytes + (lane * kWordsInGroup + in % 2) * 2;
+      const std::size_t taps = kernel_start(conv, panel.first_channel + static_cast<int>(lane), in);
       for (const std::int16_t point : transform_kernel(&layer.parameters->weights[taps])) {
         std::memcpy(target, &point, sizeof point);
         target += groups * group_bytes;

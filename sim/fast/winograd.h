@@ -19,12 +19,13 @@ namespace q7::fast {
 constexpr int kWinogradShift = 6;
 
 /// Whether the method is exact for the layer's weights, and faster than direct products.
-bool suits_winograd(const Layer& layer, const Kernel& kernel);
+bool suits_winograd(const Layer& layer, const Convolution& conv, const Kernel& kernel);
 
 /// The number of channels that a transformed patch has room for.
 int patch_channels(const Convolution& conv, const Kernel& kernel);
 
 /// Fills in the weights and group offsets, and scales the initial sums to match.
-void pack_for_winograd(const Layer& layer, const Kernel& kernel, PackedPanel& panel);
+void pack_for_winograd(const Layer& layer, const Convolution& conv, const Kernel& kernel,
+                       PackedPanel& panel);
 
 }  // namespace q7::fast

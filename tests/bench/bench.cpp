@@ -1,75 +1,124 @@
-// Times every engine and kernel on one network, as ratios to the reference engine.
+// Times every kernel of this CPU on one network, and prints JSON for bench.py.
 //
 // usage: q7_bench NETWORK.yaml WEIGHTS INPUT [DEVICE]
+// WEIGHTS may be `-` for made-up ones, and INPUT a shape such as 3x32x32.
 #include <algorithm>
-#include <chrono>
+#include <cstdio>
+
+#include <nlohmann/json.hpp>
 
 #include "api/load.h"
 #include "core/layer.h"
 #include "core/random.h"
+#include "engine/batch.h"
 #include "fast/fast_engine.h"
+#include "limit.h"
+#include "timing.h"
 
-namespace q7 {
+namespace q7::bench {
 namespace {
 
-/// The best of several rounds, which is the least disturbed by other work.
-double inputs_per_second(Engine& engine, std::span<const std::int8_t> input) {
-  using Clock = std::chrono::steady_clock;
-  double best = 0;
-  for (int round = 0; round < 5; ++round) {
-    const Clock::time_point start = Clock::now();
-    std::chrono::duration<double> elapsed{};
-    int done = 0;
-    for (; elapsed.count() < 0.1; ++done, elapsed = Clock::now() - start) engine.run(input);
-    best = std::max(best, done / elapsed.count());
-  }
-  return best;
-}
+using Json = nlohmann::json;
 
-double products_of(const Network& network) {
-  double products = 0;
-  for (const Layer& layer : network.layers) {
-    if (!layer.conv) continue;
-    const bool transposed = layer.conv->op == Operator::conv_transpose2d;
-    products += static_cast<double>(weight_count(*layer.conv) *
-                                    (transposed ? layer.pooled : layer.output).pixels());
-  }
-  return products;
-}
-
-void bench(const LoadRequest& request) {
-  Report report;
-  const LoadedNetwork loaded = load_network(request, report);
-  std::vector<std::int8_t> input(loaded.network.input.size());
+/// Of whole batches: starting the threads, copying inputs in and handing outputs over all count.
+double inputs_per_second(const Network& network, const Engine& engine, int threads) {
+  constexpr double kRoundSeconds = 0.15;
+  std::vector<std::int8_t> input(network.input.size());
   RandomInputs(0).fill(input);
-
-  fmt::print("{}, one thread\n{:<18}{:>10}{:>9}{:>13}\n", request.description, "engine", "inputs/s",
-             "GMAC/s", "x reference");
-  double reference = 0;
-  const auto measure = [&](std::string_view name, Engine& engine) {
-    const double rate = inputs_per_second(engine, input);
-    if (reference == 0) reference = rate;
-    fmt::print("{:<18}{:>10.0f}{:>9.1f}{:>13.1f}\n", name, rate,
-               rate * products_of(loaded.network) / 1e9, rate / reference);
+  Batch batch{.samples = threads, .threads = threads, .layers = network.outputs};
+  batch.read = [&](std::span<std::int8_t> values) {
+    for (auto next = values.begin(); next != values.end();)
+      next = std::ranges::copy(input, next).out;
   };
-  for (const EngineKind kind : {EngineKind::reference, EngineKind::fake_quant, EngineKind::chip})
-    measure(to_string(kind), *loaded.make_engine(kind, report));
-  for (const fast::Kernel& kernel : fast::kernels_for_this_cpu())
-    measure(fmt::format("fast, {}", kernel.name), *make_fast_engine(loaded.network, kernel));
+  batch.take = [](std::int64_t /*sample*/, auto /*values*/) {};
+  const auto run = [&] { run_batch(network, engine, batch); };
+  while (best_seconds(1, run) < kRoundSeconds / 2) batch.samples *= 2;
+  return static_cast<double>(batch.samples) / best_seconds(4, run);
+}
+
+/// Those with padding count, and those with a transposed convolution's inserted zeros do not.
+std::int64_t products_of(const Layer& layer) {
+  if (!layer.conv) return 0;
+  const bool transposed = layer.conv->op == Operator::conv_transpose2d;
+  return weight_count(*layer.conv) * (transposed ? layer.pooled : layer.output).pixels();
+}
+
+Json pair_of(Extent extent) { return {extent.rows, extent.columns}; }
+
+/// What the peer needs to build a layer of the same size.
+Json outline_of(const Layer& layer) {
+  const Gather& gather = layer.input;
+  const bool only_joins = gather.join == Along::channels &&
+                          gather.shape.rows == gather.joined.rows &&
+                          gather.shape.columns == gather.joined.columns &&
+                          (gather.operands == 1 || gather.operands == std::ssize(gather.sources));
+  Json outline{{"number", layer.id.number},
+               {"sources", gather.sources},
+               {"only_joins", only_joins},
+               {"elementwise", gather.operands > 1 ? to_string(layer.elementwise) : ""},
+               {"pool_first", layer.pool_first},
+               {"flatten", layer.flatten},
+               {"products", products_of(layer)}};
+  if (layer.pools())
+    outline["pool"] = {{"average", layer.pool.kind == PoolKind::average},
+                       {"window", pair_of(layer.pool.window)},
+                       {"stride", pair_of(layer.pool.stride)},
+                       {"dilation", pair_of(layer.pool.dilation)}};
+  if (const std::optional<Convolution>& conv = layer.conv)
+    outline["conv"] = {{"transposed", conv->op == Operator::conv_transpose2d},
+                       {"inputs", conv->in_channels},
+                       {"outputs", conv->out_channels},
+                       {"depthwise", conv->depthwise},
+                       {"kernel", pair_of(kernel_extent(*conv))},
+                       {"padding", pair_of(padding_extent(*conv))},
+                       {"dilation", conv->dilation},
+                       {"relu", conv->activation != Activation::none}};
+  return outline;
+}
+
+Json measure(const Network& network) {
+  Json result{{"input", {network.input.channels, network.input.rows, network.input.columns}},
+              {"outputs", network.outputs}};
+  for (const int number : network.order)
+    result["layers"].push_back(outline_of(network.layers[number]));
+  for (const fast::Kernel& kernel : fast::kernels_for_this_cpu()) {
+    const auto engine = make_fast_engine(network, kernel);
+    Json row{{"name", kernel.name},
+             {"rates",
+              {inputs_per_second(network, *engine, 1), inputs_per_second(network, *engine, 2)}}};
+    if (const std::optional<Limit> limit = measure_limit(kernel.name))
+      row["limit"] = {{"instructions", limit->instructions}, {"rate", limit->products_per_second}};
+    result["kernels"].push_back(row);
+  }
+  return result;
+}
+
+LoadRequest request_from(std::span<char*> words) {
+  if (words.size() < 3 || words.size() > 4)
+    refuse({}, "wrong number of arguments", "give NETWORK.yaml WEIGHTS INPUT [DEVICE]");
+  const Device* device = words.size() > 3 ? &find_device(words[3]) : &kMax78000;
+  LoadRequest request{.description = words[0],
+                      .device = device,
+                      .allow_untrained = true,
+                      .convert_floats = ConvertOptions{.device = device}};
+  if (words[1] != std::string_view("-")) request.weights = words[1];
+  Shape shape;
+  if (std::sscanf(words[2], "%5dx%5dx%5d", &shape.channels, &shape.rows, &shape.columns) >= 2) {
+    request.input_shape = shape;
+  } else {
+    request.input = words[2];
+  }
+  return request;
 }
 
 }  // namespace
-}  // namespace q7
+}  // namespace q7::bench
 
 int main(int argc, char** argv) try {
-  if (argc < 4)
-    q7::refuse({}, "too few arguments", "usage: q7_bench NETWORK.yaml WEIGHTS INPUT [DEVICE]");
-  const q7::Device& device = argc > 4 ? q7::find_device(argv[4]) : q7::kMax78000;
-  q7::bench({.description = argv[1],
-             .weights = argv[2],
-             .input = argv[3],
-             .device = &device,
-             .convert_floats = q7::ConvertOptions{.device = &device}});
+  q7::Report report;
+  const q7::LoadedNetwork loaded =
+      q7::load_network(q7::bench::request_from({argv + 1, argv + argc}), report);
+  std::puts(q7::bench::measure(loaded.network).dump().c_str());
   return 0;
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);

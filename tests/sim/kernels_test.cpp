@@ -113,6 +113,30 @@ TEST_CASE("every kernel equals the reference on chains of convolutions and pools
   }
 }
 
+TEST_CASE("the inputs that drive a sum furthest up or down overflow no partial sum") {
+  constexpr int kChannels = 400;
+  Random random(0);
+  for (const int bits : {8, 8, 7, 7, 6, 4}) {
+    const std::vector<std::int8_t> weights = random.values(kChannels, bits);
+    for (const Activation activation : {Activation::none, Activation::relu}) {
+      Network network;
+      network.input = {kChannels};
+      append(network, {},
+             {.in_channels = kChannels,
+              .out_channels = kChannels,
+              .depthwise = true,
+              .activation = activation},
+             {.weights = std::vector<std::int8_t>(kChannels, 1), .output_shift = 7});
+      append(network, {}, {.in_channels = kChannels, .out_channels = 1, .wide = true}, {weights});
+      for (const int direction : {1, -1}) {
+        std::vector<std::int8_t> input = weights;
+        for (std::int8_t& value : input) value = value * direction > 0 ? INT8_MAX : INT8_MIN;
+        check_kernels(network, input, false);
+      }
+    }
+  }
+}
+
 TEST_CASE("sums on either side of the limit of Winograd's method are exact") {
   for (const int channels : {199, 200, 228}) {
     CAPTURE(channels);
