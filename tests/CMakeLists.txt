@@ -48,7 +48,8 @@ add_library(emulated_kernels OBJECT ${PROJECT_SOURCE_DIR}/sim/fast/kernel_avx_vn
 target_include_directories(emulated_kernels SYSTEM BEFORE PRIVATE sim/emulated_intrinsics)
 target_compile_definitions(emulated_kernels PRIVATE kAvxVnniKernel=kEmulatedAvxVnniKernel
                                                     kAvx512VnniKernel=kEmulatedAvx512VnniKernel)
-target_compile_options(emulated_kernels PRIVATE -Wno-psabi -O0)
+# The real instructions wrap around where SIMDe adds signed integers.
+target_compile_options(emulated_kernels PRIVATE -Wno-psabi -O0 -fwrapv)
 set_target_properties(emulated_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(emulated_kernels PRIVATE sim)
 target_link_libraries(sim_tests PRIVATE emulated_kernels)

@@ -7,9 +7,8 @@
 namespace q7::fast {
 
 template <class Isa, Method How, int Vectors, int Pixels>
-[[gnu::always_inline]] inline void multiply_chains(Tile<Isa, Vectors, Pixels>& tile,
-                                                   const std::uint8_t* const* sources,
-                                                   const Panel& panel) {
+Q7_INLINED void multiply_chains(Tile<Isa, Vectors, Pixels>& tile,
+                                const std::uint8_t* const* sources, const Panel& panel) {
   Cursor at{panel.group_offsets, panel.weights};
   const std::int32_t* length = panel.chains;
   do {
@@ -26,7 +25,7 @@ template <class Isa, Method How, int Vectors, int Pixels>
 }
 
 template <class Isa, Method How, int Vectors, int Pixels>
-[[gnu::always_inline]] inline void run_direct_tile(const Panel& panel, const PixelOffsets* pixels) {
+Q7_INLINED void run_direct_tile(const Panel& panel, const PixelOffsets* pixels) {
   const std::uint8_t* sources[Pixels];
   Q7_UNROLLED for (int p = 0; p < Pixels; ++p) sources[p] = panel.input + pixels[p].source;
   Tile<Isa, Vectors, Pixels> tile;

@@ -3,8 +3,14 @@
 
 #include "fast/panel.h"
 
-/// A tile is in registers only if every index into it is a constant.
+// A tile is in registers only if it stays in one function, and every index into it is a constant.
+// Without optimisation, inlining would only slow the build.
 #define Q7_UNROLLED _Pragma("GCC unroll 32")
+#ifdef __OPTIMIZE__
+#define Q7_INLINED [[gnu::always_inline]] inline
+#else
+#define Q7_INLINED inline
+#endif
 
 // Plain arrays, because std::array's members would be shared between instruction sets.
 // NOLINTBEGIN(modernize-avoid-c-arrays)
@@ -23,7 +29,7 @@ template <int Pixels>
 constexpr int kFewerPixels = Pixels > 4 ? 4 : Pixels / 2;
 
 template <class Isa>
-[[gnu::always_inline]] inline typename Isa::Sums load_vector(const void* source) {
+Q7_INLINED typename Isa::Sums load_vector(const void* source) {
   typename Isa::Sums vector;
   __builtin_memcpy(&vector, source, sizeof vector);
   return vector;
@@ -44,7 +50,7 @@ struct Tile {
   Sums sums[Pixels][Vectors];
 
   /// Every pixel starts from the same vectors.
-  [[gnu::always_inline]] void start(const void* vectors) {
+  Q7_INLINED void start(const void* vectors) {
     Q7_UNROLLED for (int v = 0; v < Vectors; ++v) {
       const Sums vector = load_vector<Isa>(static_cast<const Sums*>(vectors) + v);
       Q7_UNROLLED for (int p = 0; p < Pixels; ++p) sums[p][v] = vector;
@@ -53,7 +59,7 @@ struct Tile {
 
   /// The inner loop of the whole engine.
   template <Method How>
-  [[gnu::always_inline]] void multiply(const std::uint8_t* const* sources, Cursor& at, int groups) {
+  Q7_INLINED void multiply(const std::uint8_t* const* sources, Cursor& at, int groups) {
     const std::int32_t* const end = at.offset + groups;
     do {
       Sums weights[Vectors];
@@ -66,8 +72,8 @@ struct Tile {
     } while (++at.offset != end);
   }
 
-  [[gnu::always_inline]] void store(const PixelOffsets* pixels, const OutputStage& stage,
-                                    std::int8_t* output) const {
+  Q7_INLINED void store(const PixelOffsets* pixels, const OutputStage& stage,
+                        std::int8_t* output) const {
     if (!stage.plain) [[unlikely]] {
       Sums in_memory[Pixels * Vectors];
       Q7_UNROLLED for (int i = 0; i < Pixels * Vectors; ++i) {
@@ -105,8 +111,8 @@ struct Tile {
 
  private:
   template <Method How>
-  [[gnu::always_inline]] static void multiply_pixel(Sums* row, const std::uint8_t* source,
-                                                    const Sums* weights) {
+  Q7_INLINED static void multiply_pixel(Sums* row, const std::uint8_t* source,
+                                        const Sums* weights) {
     Q7_UNROLLED for (int v = 0; v < Vectors; ++v) {
       if constexpr (How == Method::dense) {
         row[v] = Isa::dot(row[v], Isa::broadcast(source), weights[v]);
@@ -118,14 +124,14 @@ struct Tile {
     }
   }
 
-  [[gnu::always_inline]] static Bytes activate(Bytes bytes, const OutputStage& stage) {
+  Q7_INLINED static Bytes activate(Bytes bytes, const OutputStage& stage) {
     const Bytes lowest = Bytes{} + stage.lowest;
     return (bytes > lowest ? bytes : lowest) ^ static_cast<std::int8_t>(stage.flip);
   }
 
   /// A plain stage never lets a smaller sum overtake a larger one, so pooling can come first.
   template <int Window>
-  [[nodiscard, gnu::always_inline]] Signed largest(int window, int vector) const {
+  [[nodiscard]] Q7_INLINED Signed largest(int window, int vector) const {
     auto result = reinterpret_cast<Signed>(sums[window * Window][vector]);
     Q7_UNROLLED for (int i = 1; i < Window; ++i) {
       const auto other = reinterpret_cast<Signed>(sums[window * Window + i][vector]);
@@ -135,8 +141,8 @@ struct Tile {
   }
 
   template <int Window>
-  [[gnu::always_inline]] void store_plain(const PixelOffsets* pixels, const OutputStage& stage,
-                                          std::int8_t* output) const {
+  Q7_INLINED void store_plain(const PixelOffsets* pixels, const OutputStage& stage,
+                              std::int8_t* output) const {
     constexpr int kCount = Pixels / Window * Vectors;
     // So many of the four vectors that are narrowed together are neighbours in the output.
     constexpr int kRun = Vectors % 4 == 0 ? 4 : 2 - Vectors % 2;

@@ -8,8 +8,7 @@ namespace q7::fast {
 
 /// One row or column of a patch.
 template <class Isa, class Words>
-[[gnu::always_inline]] inline void transform_inputs(const Words* in, Words* out,
-                                                    std::intptr_t step) {
+Q7_INLINED void transform_inputs(const Words* in, Words* out, std::intptr_t step) {
   const Words even = in[4] - in[2];
   const Words odd = in[3] - in[1];
   const Words steep_even = in[4] - (in[2] << 2);
@@ -24,7 +23,7 @@ template <class Isa, class Words>
 
 /// One row or column of sums. The last weights lack a factor of 4, which would overflow them.
 template <class Isa, class Sums>
-[[gnu::always_inline]] inline void transform_sums(const Sums* in, std::intptr_t step, Sums* out) {
+Q7_INLINED void transform_sums(const Sums* in, std::intptr_t step, Sums* out) {
   const Sums near_sum = in[step] + in[2 * step];
   const Sums near_difference = in[step] - in[2 * step];
   const Sums far_sum = in[3 * step] + in[4 * step];
@@ -86,7 +85,7 @@ template <class Isa, int Vectors>
 }
 
 template <class Isa, int Vectors, int Squares>
-[[gnu::always_inline]] inline void run_winograd_tile(const Panel& panel, std::intptr_t first) {
+Q7_INLINED void run_winograd_tile(const Panel& panel, std::intptr_t first) {
   using Sums = typename Isa::Sums;
   static constexpr Sums kZeros[Vectors]{};
   const std::uint8_t* sources[Squares];

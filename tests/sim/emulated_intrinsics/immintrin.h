@@ -2,7 +2,6 @@
 #pragma once
 
 #define SIMDE_NO_NATIVE
-#define SIMDE_NO_INLINE
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512/and.h>
 #include <simde/x86/avx512/broadcast.h>
