@@ -1,6 +1,7 @@
 #include "formats/files/zip.h"
 
 #include <array>
+#include <mutex>
 
 #include <zip.h>
 
@@ -18,11 +19,19 @@ std::string error_text(int code) {
   return text;
 }
 
+/// For each member's date, the library has the C library set up its one time zone again.
+/// ThreadSanitizer cannot see the lock that guards that.
+zip* open_for_reading(const std::string& path, int& code) {
+  static std::mutex time_zone;
+  const std::scoped_lock lock(time_zone);
+  return zip_open(path.c_str(), ZIP_RDONLY, &code);
+}
+
 }  // namespace
 
 ZipReader::ZipReader(std::string path) : path_(std::move(path)), archive_(nullptr, zip_discard) {
   int code = 0;
-  archive_.reset(zip_open(path_.c_str(), ZIP_RDONLY, &code));
+  archive_.reset(open_for_reading(path_, code));
   if (!archive_) refuse_damaged(path_, "its zip directory cannot be read: " + error_text(code));
   const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(archive_.get(), 0));
   if (count > kMaxEntries)
