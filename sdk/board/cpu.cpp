@@ -4,7 +4,10 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <unicorn/unicorn.h>
+
+#include "core/report.h"
 
 namespace q7::board {
 namespace {
@@ -21,6 +24,17 @@ constexpr char kUnsetSram = '\xa5';
 
 void require(uc_err error) {
   if (error != UC_ERR_OK) throw std::runtime_error(uc_strerror(error));
+}
+
+/// Unicorn 2.0 reserves 1 GiB for translated code, and exits as if the firmware had failed if it
+/// cannot.
+void require_address_space() {
+  constexpr rlim_t kNeededKibibytes = 1'500'000;
+  rlimit limit{.rlim_cur = RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  if (limit.rlim_cur / 1024 < kNeededKibibytes)
+    refuse({}, "the emulator reserves more address space than `ulimit -v` allows",
+           fmt::format("raise it to {}; little of that is ever used", kNeededKibibytes));
 }
 
 Fault bad_access(uc_mem_type type, std::uint64_t address) {
@@ -42,6 +56,7 @@ Cpu::Cpu(const Image& image, Peripherals& peripherals)
       flash_(image.flash),
       sram_(image.device->sram_bytes, kUnsetSram),
       next_(image.entry & ~kThumb) {
+  require_address_space();
   // UC_MODE_MCLASS would force a Cortex-M33.
   require(uc_open(UC_ARCH_ARM, UC_MODE_THUMB, &engine_));
   require(uc_ctl_set_cpu_model(engine_, UC_CPU_ARM_CORTEX_M4));

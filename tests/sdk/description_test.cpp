@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <doctest/doctest.h>
 
 #include "formats/description/description_file.h"
@@ -123,6 +125,14 @@ TEST_CASE("what is not the language is refused, with its place") {
   };
   for (const auto& fault : faults)
     CHECK_MENTIONS(refusal([&] { parse(fault.first); }), fault.second);
+}
+
+TEST_CASE("aliases do not multiply errors without end") {
+  std::string text = "layers: [&a {";
+  for (int i = 0; i < 100; ++i) text += fmt::format("key{}: 1, ", i);
+  text += "}";
+  for (int i = 0; i < 1000; ++i) text += ", *a";
+  CHECK(std::ranges::count(refusal([&] { parse(text + "]"); }), '\n') < 5000);
 }
 
 TEST_CASE("an alias bomb is never expanded") {

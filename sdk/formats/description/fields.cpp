@@ -83,6 +83,9 @@ std::string shown(const yaml::Node& node) {
 Fields::Fields(const yaml::Node& node, std::string_view what, std::span<const KeyNames> keys,
                Report& report)
     : what_(what), report_(&report), where_{.start = node.where} {
+  // Each alias of a faulty mapping repeats its errors, so a small file can have any number.
+  constexpr int kMostErrorsCollected = 1000;
+  if (report.error_count() > kMostErrorsCollected) report.throw_if_errors();
   if (node.kind != Kind::mapping) {
     has_unknown_keys_ = true;
     report.error(node.where, "{} is a mapping of keys to values, which this is not", what)

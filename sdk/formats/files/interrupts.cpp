@@ -19,7 +19,8 @@ void end_process(int signal) {
 }
 
 void on_interrupt(int signal) {
-  if (waiting_signal.exchange(signal) != 0 || hold_count == 0) end_process(signal);
+  waiting_signal = signal;
+  if (hold_count == 0) end_process(signal);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace q7 {
 void watch_interrupts();
 
 /// While one exists, a signal that would end the process waits, and ends it when the last is gone.
-/// A second signal does not wait.
+/// A second signal waits too: `timeout`, for one, sends two.
 class InterruptHold {
  public:
   InterruptHold();
