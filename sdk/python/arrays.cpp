@@ -2,6 +2,7 @@
 
 #include "core/report.h"
 #include "formats/arrays/npy.h"
+#include "formats/checkpoint/torch.h"
 
 namespace q7::python {
 
@@ -33,11 +34,25 @@ py::str to_str(const std::string& text) {
   return py::bytes(text).attr("decode")("utf-8", "replace");
 }
 
+std::shared_ptr<const Checkpoint> checkpoint_of(const std::string& name, const Entries& entries) {
+  auto checkpoint = std::make_shared<Checkpoint>(Checkpoint{.file = name});
+  for (const auto& [key, array] : entries) {
+    if (key == kAverageRoundingKey) {
+      checkpoint->avg_pool_rounding = array.attr("any")().cast<bool>();
+    } else {
+      checkpoint->entries.push_back({key, from_numpy(array, key)});
+    }
+  }
+  return checkpoint;
+}
+
 py::dict to_dict(const Checkpoint& checkpoint) {
   py::dict entries;
   for (const Checkpoint::Entry& entry : checkpoint.entries)
     if (entry.opaque.empty() && !entry.is_training_state())
       entries[to_str(entry.key)] = to_numpy(entry.array);
+  if (checkpoint.avg_pool_rounding)
+    entries[py::str(kAverageRoundingKey)] = to_numpy({ElementType::boolean, {1}, "\1"});
   return entries;
 }
 

@@ -1,6 +1,7 @@
 // NumPy's arrays to q7's, and back. All of this needs the interpreter's lock.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,7 +21,8 @@ pybind11::array to_numpy(const Array& array);
 /// Names and paths need not be UTF-8.
 pybind11::str to_str(const std::string& text);
 
-/// The entries that are tensors, in stored order.
+/// A state dict is like an `.npz`: the tensors in stored order, and one more if averages round.
+std::shared_ptr<const Checkpoint> checkpoint_of(const std::string& name, const Entries& entries);
 pybind11::dict to_dict(const Checkpoint& checkpoint);
 
 }  // namespace q7::python

@@ -59,13 +59,6 @@ void translate(std::exception_ptr thrown) {
   }
 }
 
-std::shared_ptr<const Checkpoint> checkpoint_of(const std::string& name, const Entries& entries) {
-  auto checkpoint = std::make_shared<Checkpoint>(Checkpoint{.file = name});
-  for (const auto& [key, array] : entries)
-    checkpoint->entries.push_back({key, from_numpy(array, key)});
-  return checkpoint;
-}
-
 py::tuple load(const std::string& description, const std::optional<std::string>& text,
                const std::string& weights, const std::optional<Entries>& entries,
                const std::array<int, 3>& shape, const std::string& device, bool avg_pool_rounding) {
@@ -122,8 +115,9 @@ py::tuple answer(const HeldNetwork& network, const cli::Words& words,
 /// The quantized state dict, and each layer's scale and error.
 py::tuple calibrate_state(const std::string& text, const Entries& entries, const py::array& inputs,
                           const std::array<int, 3>& shape, const std::string& device,
-                          std::optional<double> input_scale) {
+                          bool avg_pool_rounding, std::optional<double> input_scale) {
   const CalibrationOptions options{.convert = {.device = &find_device(device)},
+                                   .avg_pool_rounding = avg_pool_rounding,
                                    .input_scale = input_scale};
   const std::shared_ptr<const Checkpoint> source = checkpoint_of("<model>", entries);
   const Array values = from_numpy(inputs, kInputsName);
@@ -170,6 +164,10 @@ PYBIND11_MODULE(_core, module) {
            [](const HeldNetwork& held) { return lower_case(held.network().device->name); })
       .def("outputs", [](const HeldNetwork& held) { return held.network().outputs; })
       .def("input_scale", &HeldNetwork::input_scale)
+      .def("avg_pool_rounding",
+           [](const HeldNetwork& held) { return held.network().avg_pool_rounding; })
+      .def("description",
+           [](const HeldNetwork& held) { return py::bytes(*held.request().held.description); })
       .def("layers", &layers_of)
       .def("state_dict", [](const HeldNetwork& held) { return to_dict(held.checkpoint()); })
       .def("save", &HeldNetwork::save)

@@ -57,8 +57,8 @@ def test_a_resnet_with_strides(device):
         scores=nn.Linear(12, 5),
     )
     network = check(model, 3, 9, 9, device=device)
-    assert network.layers[-1].bits == 32
-    assert list(network.errors) == [layer.name for layer in network.layers]
+    assert network.layers[-1].output_bits == 32
+    assert list(network.layer_errors) == [layer.name for layer in network.layers]
 
 
 def test_joins_upsampling_and_a_batch_norm_that_cannot_be_folded():
@@ -74,7 +74,7 @@ def test_joins_upsampling_and_a_batch_norm_that_cannot_be_folded():
     }
     model = Model(forward, **layers, up=up, norm=trained_norm(12), last=nn.Conv2d(12, 3, 1))
     assert [
-        layer.bits for layer in check(model, 2, 8, 8, device="max78002", wide=False).layers
+        layer.output_bits for layer in check(model, 2, 8, 8, device="max78002", wide=False).layers
     ] == [8] * 6
 
 
@@ -131,3 +131,29 @@ def test_a_model_that_depends_on_its_data_is_noticed():
     data[7, 0, 0, 0] = 20
     with pytest.raises(q7.CheckFailed, match="does not compute what the model does"):
         q7.calibrate(model, data)
+
+
+@pytest.mark.parametrize("shape", [(1, 28, 28), (1, 8, 4), (1, 64)])
+def test_global_pooling_of_any_size(shape):
+    conv, pool = (
+        (nn.Conv2d, nn.AdaptiveAvgPool2d) if len(shape) == 3 else (nn.Conv1d, nn.AdaptiveAvgPool1d)
+    )
+    model = nn.Sequential(conv(1, 8, 3, padding=1), nn.ReLU(), pool(1))
+    assert check(model, *shape, avg_pool_rounding=True).avg_pool_rounding
+
+
+def test_a_pool_that_cannot_be_split_is_blamed_itself():
+    model = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Conv2d(1, 4, 1))
+    with pytest.raises(q7.Error, match="in `0`: .*window spans 17"):
+        q7.calibrate(model, torch.randn(4, 1, 17, 17))
+
+
+def test_a_shared_last_layer_stays_narrow():
+    check(Model(lambda m, x: m.step(m.step(x).relu()), step=nn.Conv2d(4, 4, 3)), 4, 8, 8)
+
+
+def test_a_data_loader_and_a_model_that_flattens_its_input():
+    model, data = nn.Sequential(nn.Flatten(), nn.Linear(784, 10)), torch.randn(16, 1, 28, 28)
+    loader = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(data, torch.zeros(16)))
+    network = copy.deepcopy(q7.calibrate(model, loader))
+    assert np.array_equal(network.run(data), q7.calibrate(model, data.numpy()).run(data))

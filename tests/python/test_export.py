@@ -1,3 +1,4 @@
+import pickle
 import random
 
 import numpy as np
@@ -31,7 +32,7 @@ def check(model, *shape, bits=8):
     network = q7.export(quantized(model, bits), torch.randn(1, *shape))
     inputs = random_inputs(3, *shape)
     expected = model.eval()(torch.from_numpy(inputs) / 128)
-    actual = network.run(inputs.reshape(3, *network.input_shape), engine="chip")
+    actual = network.run(inputs, engine="chip")
     if isinstance(expected, torch.Tensor):
         expected, actual = [expected], [actual]
     assert len(expected) == len(actual)
@@ -83,6 +84,33 @@ def test_fire(either_device):
     )
     assert "max pool" in operations(check(model, 3, 8, 8))[4]
     assert model.training is False
+
+
+def test_a_join_as_an_operand(either_device):
+    layers = {"stem": conv(3, 16), "fire": blocks.Fire(16, 4, 8, 8), "add": qnn.Add()}
+    check(Model(lambda m, x: m.add(m.fire(x := m.stem(x)), x), **layers), 3, 6, 6)
+
+
+def test_pools_with_settings_that_differ_between_the_axes():
+    qnn.set_device(87, verbose=False)
+    check(nn.Sequential(conv(3, 4), qnn.MaxPool2d((2, 1), 1, 2), nn.MaxPool2d((6, 4))), 3, 8, 4)
+
+
+def test_the_model_loads_its_exported_checkpoint():
+    qnn.set_device(85, round_avg=True, verbose=False)
+
+    def build():
+        return nn.Sequential(
+            nn.Sequential(conv(2, 4, kind="FusedConv2dBN")), qnn.AvgPool2d(2), nn.ReLU()
+        )
+
+    model, fresh, inputs = build(), build(), random_inputs(2, 2, 6, 6)
+    network = check(model, 2, 6, 6, bits=4)
+    qnn.load_checkpoint(fresh, network.state_dict())
+    assert np.array_equal(fresh(torch.from_numpy(inputs) / 128) * 128, network.run(inputs))
+    copied = pickle.loads(pickle.dumps(network))
+    assert copied.avg_pool_rounding
+    assert np.array_equal(copied.run(inputs), network.run(inputs))
 
 
 def test_u_net(either_device):
@@ -227,6 +255,8 @@ def changed_through_a_view(m, x):
         (lambda m, x: m.plain(m.layer(x)), "in `plain`", "q7.calibrate"),
         (lambda m, x: m.layer(m.layer(x)[:, [1, 0, 2, 3]]), "`getitem`", "CPU"),
         (lambda m, x: m.layer(m.layer(x).mT), "`mT`", "CPU"),
+        (lambda m, x: m.layer(x=x), "by keyword", "by position"),
+        (lambda m, x: F.max_pool2d(m.layer(x).flatten(2), 2), "batch axis", "number of axes"),
         (lambda m, x: F.dropout(m.layer(x)), "dropout is on", "self.training"),
         (lambda m, x: F.max_pool2d(m.layer(x), 3, padding=1), "padding", "drop"),
         (lambda m, x: m.layer(m.wide(x)), "wide output", "drop `wide`"),

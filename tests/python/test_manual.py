@@ -9,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
+import q7
 from support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -59,6 +61,15 @@ def readers_files(prefix, tmp_path_factory):
     np.save(folder / "images.npy", images)
     np.save(folder / "sample.npy", images[0])
     np.save(folder / "labels.npy", np.frombuffer(labels, np.uint8, offset=8))
+    for name in ("train-images", "test-images", "test-labels"):
+        shutil.copy(configs / f"samples/{name.split('-')[1]}.idx.gz", folder / f"{name}.idx.gz")
+    integers = q7.read_checkpoint(folder / "net-q.pth.tar")
+    floats = {
+        key.replace(".op", ""): torch.tensor(value) / 500
+        for key, value in integers.items()
+        if key.endswith("op.weight")
+    }
+    torch.save(floats, folder / "model.pt")
     return folder
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
+from torch.nn.utils import prune
 
 import q7
 import q7.nn as qnn
@@ -163,6 +164,24 @@ def test_old_checkpoints_load_and_wrong_ones_do_not():
     assert torch.equal(model(inputs), trained(inputs))
     with pytest.raises(q7.Error, match="does not suit"):
         qnn.load_checkpoint(nn.Sequential(qnn.Conv2d(1, 3, 3)), state)
+
+
+def test_a_folded_model_refuses_a_checkpoint_with_batch_norm():
+    model = nn.Sequential(qnn.FusedConv2dBN(1, 2, 3))
+    state = copy.deepcopy(model.state_dict())
+    qnn.fuse_bn_layers(model)
+    with pytest.raises(q7.Error, match="0.bn.running_mean"):
+        qnn.load_checkpoint(model, state)
+
+
+def test_pruning_goes_on_during_qat():
+    layer, inputs = qnn.Conv2d(2, 2, 3, **QUANTIZED), on_grid(1, 2, 4, 4)
+    prune.l1_unstructured(layer.op, "weight", 0.5)
+    before = layer(inputs)
+    before.sum().backward()
+    assert not (layer.op.weight_orig.grad * (1 - layer.op.weight_mask)).any()
+    layer.op.weight_orig.data.neg_()
+    assert not torch.equal(layer(inputs), before)
 
 
 def test_presets_are_ordinary_classes():

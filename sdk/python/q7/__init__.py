@@ -38,3 +38,6 @@ else:
             importlib.import_module("q7.nn")  # It explains a missing PyTorch.
             return getattr(importlib.import_module("q7._export"), name)
         raise AttributeError(f"module 'q7' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "CalibratedNetwork", "calibrate", "export", "nn", "__version__"]

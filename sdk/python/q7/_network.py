@@ -17,19 +17,22 @@ from q7._errors import CheckFailed, Diagnostic, Error, NetworkWarning, require
 from q7._yaml import print_description
 
 Path = Union[str, "os.PathLike[str]"]
+_Entries = list[tuple[str, NDArray[Any]]]
 
+# Entries of a checkpoint that belong to no module of the model start with this.
+OWN_KEYS = "q7_"
 _DIFFERENCE, _REFUSED = 1, 2
 
 
 @dataclass(frozen=True)
 class Layer:
-    """A layer that runs. `shape` is its output's channels, rows and columns; `bits` is 8 or 32."""
+    """A layer that runs. `shape` is its output's channels, rows and columns."""
 
     number: int
     name: str
     operation: str
     shape: tuple[int, int, int]
-    bits: int
+    output_bits: int
 
 
 class Result(dict[str, Any]):
@@ -85,21 +88,34 @@ class Network:
         )
         channels, rows, columns = (*map(int, input_shape), 1, 1)[:3]
         self._input_shape = (channels, rows, columns)
-        self._rounds = avg_pool_rounding
+        self._source_shape = tuple(input_shape)
         self._warned: set[Diagnostic] = set()
         self._description, text = _description_of(description)
         self._weights, entries = _weights_of(weights)
-        self._held, diagnostics = _core.load(
-            self._description,
-            text,
-            self._weights,
-            entries,
-            self._input_shape,
-            str(device),
-            self._rounds,
-        )
+        diagnostics = self._load(text, entries, str(device), avg_pool_rounding)
         self._outputs = self._held.outputs()
         self._warn(diagnostics)
+
+    def _load(
+        self, text: bytes | None, entries: _Entries | None, device: str, rounds: bool
+    ) -> list[Diagnostic]:
+        self._held, diagnostics = _core.load(
+            self._description, text, self._weights, entries, self._input_shape, device, rounds
+        )
+        return diagnostics
+
+    def __getstate__(self) -> dict[str, Any]:
+        contents = self._held.description(), list(self.state_dict().items()), self.device, False
+        return {**vars(self), "_held": contents}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._load(*state["_held"])
+
+    @property
+    def avg_pool_rounding(self) -> bool:
+        """Whether average pools round instead of truncating."""
+        return self._held.avg_pool_rounding()
 
     @property
     def device(self) -> str:
@@ -204,12 +220,20 @@ class Network:
         """Writes the YAML and the quantized checkpoint (`.pth.tar` or `.npz`): both, or neither."""
         self._held.save(os.fsencode(description), os.fsencode(weights))
 
+    def _as_input(self, inputs: ArrayLike) -> NDArray[Any]:
+        """A model that starts by reshaping takes another shape than its network."""
+        array = to_array(inputs)
+        leading = array.ndim - len(self._source_shape)
+        if leading in (0, 1) and array.shape[leading:] == self._source_shape:
+            return array.reshape(*array.shape[:leading], *self._input_shape)
+        return array
+
     def _run(
         self, inputs: ArrayLike, layers: list[int], engine: str, threads: int | None
     ) -> list[NDArray[Any]]:
         threads = (os.cpu_count() or 1) if threads is None else threads
         require(1 <= threads <= 1024, f"`threads` cannot be {threads}", "use 1 to 1024")
-        outputs, diagnostics = self._held.run(to_array(inputs), layers, engine, threads)
+        outputs, diagnostics = self._held.run(self._as_input(inputs), layers, engine, threads)
         self._warn(diagnostics)
         return outputs
 
@@ -219,7 +243,7 @@ class Network:
             "input": None if inputs is None else _core.INPUTS_NAME,
             "input_shape": "x".join(map(str, self.input_shape)),
             "device": self.device,
-            "avg_pool_rounding": self._rounds,
+            "avg_pool_rounding": self.avg_pool_rounding,
         }
         for name in options.keys() & {
             *own,
@@ -233,7 +257,7 @@ class Network:
             )
         status, text, as_json, diagnostics = self._held.answer(
             [verb.encode(), *_flags({**own, **options}), b"--", self._description],
-            None if inputs is None else to_array(inputs),
+            None if inputs is None else self._as_input(inputs),
         )
         if status == _REFUSED:
             raise Error(diagnostics)
@@ -253,15 +277,15 @@ class Network:
                 warnings.warn(str(diagnostic), NetworkWarning, stacklevel=3)
 
 
-def _description_of(description: Path | Mapping[str, Any]) -> tuple[bytes, str | None]:
+def _description_of(description: Path | Mapping[str, Any]) -> tuple[bytes, bytes | None]:
     if isinstance(description, Mapping):
-        return b"<description>", print_description(description)
+        return b"<description>", print_description(description).encode()
     return os.fsencode(description), None
 
 
 def _weights_of(
     weights: Path | Mapping[str, Any] | None,
-) -> tuple[bytes, list[tuple[str, NDArray[Any]]] | None]:
+) -> tuple[bytes, _Entries | None]:
     if not isinstance(weights, Mapping):
         return b"" if weights is None else os.fsencode(weights), None
     state = weights.get("state_dict", weights)

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
 
 from q7 import _core
 from q7._errors import CheckFailed, error_at, require
 from q7._export.functions import EXACT, FLOAT
 from q7._export.fuse import diagonal, fuse
-from q7._export.graph import Convolve, Graph, Node, Weights, before_reshaping
+from q7._export.graph import Convolve, Graph, Node, Reshape, Weights
 from q7._export.lower import Lowering
 from q7._export.record import Recorder, evaluating, tensors_in
 from q7._network import Network, to_array
 from q7._yaml import print_description
 from q7.nn._module import QuantizationAwareModule
-from q7.nn._qat import unwrapped
+from q7.nn._qat import unwrapped, width_in
 
 _BATCH_SIZE = 64
 
@@ -29,20 +30,22 @@ _BATCH_SIZE = 64
 class CalibratedNetwork(Network):
     """What `calibrate` returns. It takes floats as the model does, and scales them itself.
 
+    Its files keep `input_scale`, but not these:
+
     Attributes:
         output_scales: For each output, what turns the integers into the model's values.
-        errors: By layer name, the RMS difference from the model as a share of the model's RMS.
+        layer_errors: By layer name, the RMS difference from the model as a share of its RMS.
     """
 
     output_scales: list[float]
-    errors: dict[str, float]
+    layer_errors: dict[str, float]
 
 
 def _identity(node: Node) -> Convolve:
     return diagonal(node, torch.ones(node.shape[0]))
 
 
-def _assign_widths(graph: Graph, bits: int, overrides: Mapping[str, int]) -> None:
+def _assign_widths(graph: Graph, bits: int, overrides: Mapping[str, Any]) -> None:
     """A module that runs twice gets one `Weights` for both."""
     convolutions = [node for node in graph.nodes if isinstance(node.step, Convolve)]
     names = list(dict.fromkeys(node.origin.module for node in convolutions))
@@ -54,7 +57,7 @@ def _assign_widths(graph: Graph, bits: int, overrides: Mapping[str, int]) -> Non
         )
     shared: dict[object, Weights] = {}
     for node in convolutions:
-        weights = replace(node.step.weights, bits=overrides.get(node.origin.module, bits))
+        weights = replace(node.step.weights, bits=width_in(overrides.get(node.origin.module), bits))
         require(
             weights.bits in (2, 4, 8),
             f"weights cannot be calibrated to {weights.bits} bits",
@@ -64,17 +67,21 @@ def _assign_widths(graph: Graph, bits: int, overrides: Mapping[str, int]) -> Non
         node.step = replace(node.step, weights=shared.setdefault(key, weights))
 
 
+def _can_be_wide(graph: Graph, node: Node) -> bool:
+    """Whether only the CPU reads it."""
+    readers = [user for user in graph.nodes if node in user.inputs]
+    is_plain = not isinstance(node.step, Convolve) or node.step.activation is None
+    return is_plain and all(
+        isinstance(user.step, Reshape) and _can_be_wide(graph, user) for user in readers
+    )
+
+
 def _widen_outputs(graph: Graph) -> None:
-    for output in graph.outputs:
-        node, path = before_reshaping(output), [output]
-        while path[-1] is not node:
-            path.append(path[-1].inputs[0])
-        if (
-            isinstance(node.step, Convolve)
-            and node.step.activation is None
-            and all(graph.uses(link) == 1 for link in path)
-        ):
-            node.step = replace(node.step, wide=True)
+    """Layers that share weights share their scale too, so they are all wide or none is."""
+    convolutions = [node for node in graph.nodes if isinstance(node.step, Convolve)]
+    narrow = {node.step.weights for node in convolutions if not _can_be_wide(graph, node)}
+    for node in convolutions:
+        node.step = replace(node.step, wide=node.step.weights not in narrow)
 
 
 def _check(
@@ -84,9 +91,7 @@ def _check(
     sums = np.zeros((len(errors), 2))
     with evaluating(model):
         for batch in inputs.split(_BATCH_SIZE):
-            outputs = network._run(
-                batch.reshape(-1, *network.input_shape), network.output_layers, "fast", None
-            )
+            outputs = network._run(batch, network.output_layers, "fast", None)
             for index, tensor in enumerate(tensors_in(model(batch.clone()))):
                 wanted = to_array(tensor).astype(np.float64).ravel()
                 difference = outputs[index].ravel() * network.output_scales[index] - wanted
@@ -101,26 +106,35 @@ def _check(
             )
 
 
-def _spread(data: ArrayLike | Tensor, most: int, like: Tensor) -> Tensor:
+def _spread(data: Any, most: int, like: Tensor) -> Tensor:
     """Many sets are sorted by class, so their first samples would not do."""
-    batch = data if isinstance(data, Tensor) else torch.tensor(np.asarray(data))
+    require(most > 0, f"`samples` cannot be {most}", "a few hundred are enough")
+    source: Any = data.dataset if isinstance(data, DataLoader) else data
+    require(
+        isinstance(source, Sized) and len(source),
+        "the calibration data has no length",
+        "give a tensor, or a Dataset that can be indexed",
+    )
+    count = min(most, len(source))
+    items = [source[index * len(source) // count] for index in range(count)]
+    is_labelled = isinstance(source, Dataset) and isinstance(items[0], (tuple, list))
+    batch = torch.tensor(np.array([to_array(item[0] if is_labelled else item) for item in items]))
     require(
         2 <= batch.dim() <= 4 and batch.numel() and batch.is_floating_point(),
         "the calibration data is not a batch of floats",
         "give typical inputs as the model takes them, in one tensor of N x C x H x W or N x C x L",
     )
-    require(most > 0, f"`samples` cannot be {most}", "a few hundred are enough")
-    count = min(most, len(batch))
-    return batch[torch.arange(count) * len(batch) // count].detach().to(like)
+    return batch.to(like)
 
 
 def calibrate(
     model: nn.Module,
-    data: ArrayLike | Tensor,
+    data: Any,
     *,
     bits: int = 8,
-    overrides: Mapping[str, int] | None = None,
+    overrides: Mapping[str, Any] | None = None,
     device: str = "max78000",
+    avg_pool_rounding: bool = False,
     samples: int = 512,
     wide: bool = True,
     input_scale: float | None = None,
@@ -132,10 +146,11 @@ def calibrate(
 
     Args:
         model: In floats. It is left as it was.
-        data: A batch of typical inputs, as the model takes them.
+        data: Typical inputs, as the model takes them: a batch, or a Dataset or its DataLoader.
         bits: The weights' width: 8, 4 or 2.
         overrides: Other widths for some modules, by their dotted names.
         device: "max78000" or "max78002".
+        avg_pool_rounding: The accelerator rounds averages, which is closer than truncating.
         samples: At most so many inputs are used, spread evenly over `data`.
         wide: A last layer without ReLU gives 32-bit sums. They are finer, but take more memory.
         input_scale: Fixes the real value of one input step.
@@ -162,11 +177,12 @@ def calibrate(
             to_array(inputs.float()),
             lowering.input_shape,
             str(device),
+            avg_pool_rounding,
             input_scale,
         )
         network = CalibratedNetwork(description, state, lowering.input_shape, device=device)
-    network._outputs = lowering.outputs
+    lowering.adapt(network)
     network.output_scales = [scales[number] for number in lowering.outputs]
-    network.errors = {layer.name: errors[layer.number] for layer in network.layers}
+    network.layer_errors = {layer.name: errors[layer.number] for layer in network.layers}
     _check(network, model, inputs, [errors[number] for number in lowering.outputs])
     return network

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from q7._errors import CheckFailed, require
-from q7._export.functions import EXACT
+from q7._export.functions import EXACT, Untranslatable
 from q7._export.fuse import diagonal, fuse
 from q7._export.graph import Combine, Convolve, Node, Pool, Weights, before_reshaping
 from q7._export.lower import Lowering
@@ -42,7 +42,8 @@ def _checkpoint_form(weight: Tensor, bias: Tensor | None, bits: int, shift: int)
 def _identity(node: Node) -> Convolve:
     """128 is no 8-bit weight, so this is a half, doubled by the shift."""
     step = diagonal(node, torch.full(node.shape[:1], ONE / 2))
-    return replace(step, weights=_checkpoint_form(step.weights.arrays["op.weight"], None, 8, 1))
+    weights = _checkpoint_form(step.weights.arrays["op.weight"], None, 8, 1)
+    return replace(step, weights=replace(weights, inserted=True))
 
 
 class _LayerRecorder(Recorder):
@@ -55,6 +56,8 @@ class _LayerRecorder(Recorder):
         return isinstance(module, (QuantizationAwareModule, Elementwise))
 
     def translate_whole(self, module: Any, *operands: Tensor) -> tuple[list[Any], Sequence[Any]]:
+        if not operands:
+            raise Untranslatable("the layer gets its input by keyword", "pass it by position")
         if isinstance(module, Elementwise):
             return [Combine(module._key)], operands
         steps: list[Any] = []
@@ -81,7 +84,7 @@ class _LayerRecorder(Recorder):
 
     def _convolve(self, layer: Any) -> Convolve:
         op, parameters = layer.op, layer._quantized()
-        key = (id(op.weight), id(op.bias), parameters.bits, parameters.output_shift)
+        key = (op.weight, op.bias, parameters.bits, parameters.output_shift)
         if key not in self._shared:
             self._shared[key] = _checkpoint_form(
                 parameters.weight, parameters.bias, parameters.bits, parameters.output_shift
@@ -119,7 +122,7 @@ def _target_of(model: nn.Module) -> Target:
 
 
 def _check(network: Network, lowering: Lowering, inputs: Tensor) -> None:
-    simulated = network.run_layers(inputs.reshape(-1, *network.input_shape))
+    simulated = network.run_layers(inputs)
     for number, node in enumerate(lowering.nodes):
         if node.integers is None:
             continue
@@ -169,6 +172,6 @@ def export(model: nn.Module, example_input: Tensor) -> Network:
             device=str(target.device),
             avg_pool_rounding=target.round_avg,
         )
-    network._outputs = lowering.outputs
+    lowering.adapt(network)
     _check(network, lowering, inputs)
     return network

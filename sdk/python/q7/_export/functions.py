@@ -134,15 +134,13 @@ def _adaptive(key: str) -> Translator:
             "choose an output size that divides the input's",
         )
         window = [length // wanted for length, wanted in sizes]
-        # An axis with a single window takes any stride.
-        stride = [size for size, (_, wanted) in zip(window, sizes) if wanted > 1] or [1]
-        return _pool(key, input, window, stride, 0, False) if max(window) > 1 else ([], [input])
+        return _pool(key, input, window, window, 0, False) if max(window) > 1 else ([], [input])
 
     return translate
 
 
-def _mean(input: Tensor, dim: Any = (), keepdim: bool = False) -> Steps:
-    axes = sorted({axis % input.dim() for axis in (dim if isinstance(dim, Sequence) else [dim])})
+def _mean(input: Tensor, dim: Any = None, keepdim: bool = False) -> Steps:
+    axes = sorted({axis % input.dim() for axis in ([dim] if isinstance(dim, int) else dim or [])})
     _need(
         axes == list(range(2, input.dim())) and axes,
         "this mean is not over all pixels",

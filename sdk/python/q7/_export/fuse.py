@@ -16,7 +16,7 @@ def diagonal(node: Node, factor: Tensor, offset: Tensor | None = None) -> Convol
     axes = 1 if len(node.shape) == 2 else 2
     weight = torch.diag(factor).reshape(len(factor), len(factor), *[1] * axes)
     arrays = {"op.weight": weight} if offset is None else {"op.weight": weight, "op.bias": offset}
-    return Convolve(f"conv{axes}d", Weights(arrays, bits=8))
+    return Convolve(f"conv{axes}d", Weights(arrays, bits=8, inserted=True))
 
 
 def _keeps_order(node: Node) -> bool:

@@ -38,6 +38,12 @@ class Pool:
     stride: tuple[int, int]
     dilation: tuple[int, int] = (1, 1)
 
+    def shape_after(self, shape: Shape) -> Shape:
+        axes = zip(shape[1:], self.window, self.stride, self.dilation)
+        return shape[0], *(
+            (size - (window - 1) * spacing - 1) // step + 1 for size, window, step, spacing in axes
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Weights:
@@ -45,6 +51,7 @@ class Weights:
 
     arrays: dict[str, Tensor]
     bits: int | None = None
+    inserted: bool = False  # The model has no such weights.
 
     def has_bias(self) -> bool:
         return "op.bias" in self.arrays and bool(self.arrays["op.bias"].any())

@@ -24,6 +24,7 @@ from q7._export.graph import (
     Input,
     Join,
     Node,
+    Origin,
     Pool,
     Reshape,
     Shape,
@@ -31,6 +32,8 @@ from q7._export.graph import (
     before_reshaping,
     chip_shape,
 )
+from q7._export.pools import restate_pools
+from q7._network import OWN_KEYS, Network
 
 _PROCESSORS = 64
 _MOST_FLATTENED_PIXELS = 256
@@ -55,6 +58,8 @@ class Reading:
             keys["in_dim"] = list(self.in_dim)
         if self.combine:
             keys.update(eltwise=self.combine.key, operands=self.operands)
+            if len(self.sources) > self.operands:
+                keys["in_channels"] = self.node.shape[0]
         if self.pool:
             if self.pool.window != (1, 1):
                 keys[self.pool.key] = _pair(self.pool.window)
@@ -117,6 +122,10 @@ class Lowering:
         self.nodes: list[Node] = []
         self.state: dict[str, Tensor] = {}
 
+        self._pool_origins: list[Origin | None] = []
+
+        self._model_input = graph.nodes[0].shape
+        restate_pools(graph)
         _take_reshaped_input(graph)
         self.input_shape = chip_shape(graph.nodes[0].shape)
         for node in graph.nodes:
@@ -130,6 +139,10 @@ class Lowering:
                 del layer["in_sequences"]
         return {"layers": self._layers}
 
+    def adapt(self, network: Network) -> None:
+        """Makes it take the model's input shape, and keep the order of the model's outputs."""
+        network._source_shape, network._outputs = self._model_input, self.outputs
+
     @contextmanager
     def blaming_the_model(self) -> Iterator[None]:
         """Turns a fault in a layer's line of the description into one in the model's code."""
@@ -141,7 +154,10 @@ class Lowering:
     def _blamed(self, fault: Diagnostic) -> Diagnostic:
         if fault.severity != "error" or not fault.line or fault.line < 2:
             return fault
-        return self.nodes[fault.line - 2].origin.fault(fault.message, fault.help)
+        number = fault.line - 2
+        is_about_pool = re.search("_pool`|`pool_", fault.message)
+        origin = (is_about_pool and self._pool_origins[number]) or self.nodes[number].origin
+        return origin.fault(fault.message, fault.help)
 
     def _lower(self, node: Node) -> Reading:
         if isinstance(node.step, Input):
@@ -215,9 +231,7 @@ class Lowering:
         reading = self._read(source if flattens or step.operator == "linear" else operand, node)
         if not self._fuses(reading, step, flattens):
             reading = self._store(reading)
-        return self._add_convolution(
-            node, step, reading.keys() | ({"flatten": True} if flattens else {})
-        )
+        return self._add_convolution(node, step, reading, flattens)
 
     def _fuses(self, reading: Reading, step: Convolve, flattens: bool) -> bool:
         if flattens or step.dilation > 1:
@@ -231,43 +245,49 @@ class Lowering:
         """Gives the waiting steps a layer, so that others can read their result."""
         if reading not in self._stored:
             node = reshaped or reading.node
-            many_channels = node.shape[0] > _PROCESSORS and math.prod(node.shape[1:]) > 1
-            if (
-                reading.pool
-                and reading.pool.window != (1, 1)
-                and many_channels
-                and self._errata.pooled_multipass_passthrough
-            ):
-                self._stored[reading] = self._add_convolution(
-                    node, self._identity(node), reading.keys()
-                )
-            else:
-                keys = reading.keys()
-                self._stored[reading] = self._add_layer(
-                    node, {"operation": keys.pop("eltwise", "none"), **keys}
-                )
+            self._stored[reading] = (
+                self._add_convolution(node, self._identity(node), reading)
+                if self._pools_only_with_convolution(reading)
+                else self._add_layer(node, {"operation": "none"}, reading)
+            )
         return self._stored[reading]
 
-    def _add_convolution(self, node: Node, step: Convolve, keys: dict[str, Any]) -> Reading:
-        reading = self._add_layer(node, _convolution_keys(step) | keys)
-        name = reading.sources[0]
-        if step.weights in self._owners:
-            self._layers[-1]["weight_source"] = self._owners[step.weights]
-        else:
-            self._owners[step.weights] = name
-            self.state.update(
-                {f"{name}.{key}": array for key, array in step.weights.arrays.items()}
-            )
-        return reading
+    def _pools_only_with_convolution(self, reading: Reading) -> bool:
+        channels, *sides = reading.node.shape
+        has_window = reading.pool is not None and reading.pool.window != (1, 1)
+        return (
+            self._errata.pooled_multipass_passthrough
+            and has_window
+            and channels > _PROCESSORS
+            and math.prod(sides) > 1
+        )
 
-    def _add_layer(self, node: Node, keys: dict[str, Any]) -> Reading:
+    def _add_convolution(
+        self, node: Node, step: Convolve, reading: Reading, flattens: bool = False
+    ) -> Reading:
+        keys = _convolution_keys(step) | ({"flatten": True} if flattens else {})
+        if step.weights in self._owners:
+            return self._add_layer(
+                node, keys | {"weight_source": self._owners[step.weights]}, reading
+            )
+        result = self._add_layer(node, keys, reading)
+        name = self._owners[step.weights] = result.sources[0]
+        # Under the module's own name where there is one, so that the model can load them.
+        prefix = node.origin.module
+        if step.weights.inserted or not prefix or f"{prefix}.op.weight" in self.state:
+            prefix = OWN_KEYS + name
+        self.state.update({f"{prefix}.{key}": array for key, array in step.weights.arrays.items()})
+        return result
+
+    def _add_layer(self, node: Node, keys: dict[str, Any], reading: Reading) -> Reading:
         stem = re.sub(r"[^A-Za-z0-9]+", "_", node.origin.module).strip("_")
         if not isinstance(node.step, Convolve) or not stem[:1].isalpha():
             stem = f"{type(node.step).__name__.lower()}_{stem}".rstrip("_")
         taken = _RESERVED_NAMES | {layer["name"].lower() for layer in self._layers}
         names = (f"{stem}_{count}" if count > 1 else stem for count in range(1, len(taken) + 2))
         name = next(name for name in names if name.lower() not in taken)
-        self._layers.append({"name": name, **keys})
+        self._layers.append({"name": name, **keys, **reading.keys()})
+        self._pool_origins.append(reading.node.origin if reading.pool else None)
         self.nodes.append(node)
         return Reading(node, (name,))
 

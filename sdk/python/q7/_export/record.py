@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -30,13 +31,6 @@ def tensors_in(value: Any) -> Iterator[Tensor]:
     elif isinstance(value, (Mapping, list, tuple)):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from tensors_in(item)
-
-
-def _pooled(shape: Shape, pool: Pool) -> Shape:
-    axes = zip(shape[1:], pool.window, pool.stride, pool.dilation)
-    return shape[0], *(
-        (size - (window - 1) * spacing - 1) // step + 1 for size, window, step, spacing in axes
-    )
 
 
 @contextlib.contextmanager
@@ -128,6 +122,12 @@ class Recorder(TorchFunctionMode):
             raise Untranslatable(
                 f"q7 does not know this form of `{name}`: {error}", "call it without that"
             ) from None
+        axes = re.search(r"(?:pool|conv|transpose)(\d)d", name)
+        if axes and next(tensors_in((args, kwargs))).dim() != int(axes[1]) + 2:
+            raise Untranslatable(
+                f"`{name}` takes the batch axis for the channels here",
+                "use the function for this number of axes",
+            )
         return self._functions[name](*args, **kwargs)
 
     def _note_call(
@@ -148,7 +148,7 @@ class Recorder(TorchFunctionMode):
         inputs = [nodes[id(operand)] for operand in operands]
         for step in steps[:-1]:
             shape = (
-                _pooled(inputs[0].shape, step)
+                step.shape_after(inputs[0].shape)
                 if isinstance(step, Pool)
                 else self._unstrided(step, inputs[0], result)
             )

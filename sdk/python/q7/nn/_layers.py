@@ -1,4 +1,4 @@
-"""The layers' constructors. They refuse what no device computes, before any training is lost."""
+"""The layers' constructors. They refuse illegal settings; `export` also checks sizes."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ _POOLS = {
     ("Avg", 2): nn.AvgPool2d,
 }
 _LONGEST_KERNEL = 9
+_MOST_CHANNELS = 1024
 _PROCESSORS = 64
 
 
@@ -239,6 +240,7 @@ class Linear(QuantizationAwareModule):
             "a Linear takes neither pooling nor batch norm",
             "pool in a layer before it, or use a 1x1 Conv2d",
         )
+        _one_of("out_features", out_features, range(1, _MOST_CHANNELS + 1))
         super().__init__(
             op=nn.Linear(in_features, out_features, bias is True),
             pool=None,
@@ -254,7 +256,7 @@ class Linear(QuantizationAwareModule):
 class _Pooling(QuantizationAwareModule):
     def __init__(self, axes: int, pooling: str, *window: Any, **kwargs: Any) -> None:
         # Models hand the same keywords to all their layers. These mean nothing without weights.
-        for name in ("bias", "eps", "momentum"):
+        for name in ("bias", "batchnorm", "groups", "eps", "momentum"):
             kwargs.pop(name, None)
         require(
             not (

@@ -10,6 +10,9 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.utils.prune import BasePruningMethod
+from torch.nn.utils.spectral_norm import SpectralNorm
+from torch.nn.utils.weight_norm import WeightNorm
 
 from q7._errors import require
 from q7.nn._arithmetic import ONE, Convolution, average, clip, spread_for_transposed
@@ -101,6 +104,11 @@ class QuantizationAwareModule(nn.Module):
                 return self._forward_in_integers(values)
             return self._forward_in_integers(values * ONE) / self._output_scale()
 
+    def _drop_batch_norm(self) -> None:
+        """PyTorch would silently ignore a checkpoint's keys for a child that is merely None."""
+        del self.bn
+        self.bn = None
+
     def _is_quantized(self) -> bool:
         return self._target.simulate or int(self.weight_bits) > 0
 
@@ -121,6 +129,10 @@ class QuantizationAwareModule(nn.Module):
             "a quantized layer still has its batch norm, and the accelerator has none",
             "call `q7.nn.fuse_bn_layers(model)` first",
         )
+        # These derive the weights whenever `op` is called, which here it is not.
+        for hook in self.op._forward_pre_hooks.values():
+            if isinstance(hook, (BasePruningMethod, SpectralNorm, WeightNorm)):
+                hook(self.op, ())
         if not self._holds_integers():
             return quantize(self.op.weight, self.op.bias, self._bits(), float(self.shift_quantile))
         return stored(self.op.weight, self.op.bias, self._bits(), int(self.output_shift))
@@ -193,5 +205,5 @@ class QuantizationAwareModule(nn.Module):
             and prefix + "bn.running_mean" not in state
             and state[prefix + "weight_bits"] > 0
         ):
-            self.bn = None
+            self._drop_batch_norm()
         super()._load_from_state_dict(state, prefix, *others)

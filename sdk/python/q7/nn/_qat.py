@@ -11,17 +11,18 @@ import torch
 from torch import nn
 
 from q7._errors import require
-from q7._network import Path, read_checkpoint, to_array
+from q7._network import OWN_KEYS, Path, read_checkpoint, to_array
 from q7.nn._module import WIDTHS, QuantizationAwareModule
 
 Optimizer = TypeVar("Optimizer", bound=torch.optim.Optimizer)
 
 
 def unwrapped(model: nn.Module) -> nn.Module:
-    """Without the wrappers that put `module.` before every name."""
+    """Without the wrappers for parallel training and `torch.compile`, which change every name."""
     while isinstance(model, (nn.DataParallel, nn.parallel.DistributedDataParallel)):
         model = model.module
-    return model
+    original: nn.Module = getattr(model, "_orig_mod", model)
+    return model if original is model else unwrapped(original)
 
 
 def _layers_of(model: nn.Module) -> dict[str, QuantizationAwareModule]:
@@ -49,10 +50,21 @@ def _fold(op: Any, bn: Any) -> None:
 
 def fuse_bn_layers(m: nn.Module) -> None:
     """Folds every layer's batch norm into its weights and bias, in place."""
-    for layer in _layers_of(m).values():
+    for name, layer in _layers_of(m).items():
         if layer.bn is not None:
+            require(
+                isinstance(layer.op.weight, nn.Parameter),
+                f"`{name}` derives its weights from others, so its batch norm cannot be folded",
+                "remove the pruning or weight norm first, and apply it again afterwards",
+            )
             _fold(layer.op, layer.bn)
-            layer.bn = None
+            layer._drop_batch_norm()
+
+
+def width_in(override: Any, default: int) -> int:
+    """An override is a width, or as in a policy file `{"weight_bits": width}`."""
+    width = override.get("weight_bits") if isinstance(override, Mapping) else override
+    return default if width is None else int(width)
 
 
 def _widths(layers: Mapping[str, Any], policy: Mapping[str, Any]) -> dict[str, int]:
@@ -63,7 +75,7 @@ def _widths(layers: Mapping[str, Any], policy: Mapping[str, Any]) -> dict[str, i
             f"the policy overrides `{name}`, which is no layer",
             f"the layers are {', '.join(layers)}",
         )
-    widths = {name: {**policy, **overrides.get(name, {})}.get("weight_bits", 0) for name in layers}
+    widths = {name: width_in(overrides.get(name), policy.get("weight_bits", 0)) for name in layers}
     for name, bits in widths.items():
         require(
             bits in WIDTHS,
@@ -136,7 +148,13 @@ def load_checkpoint(model: nn.Module, checkpoint: Path | Mapping[str, Any]) -> N
         key.removeprefix("module." if is_wrapped else ""): torch.as_tensor(value)
         for key, value in stored.items()
         if hasattr(model, "module") or key.startswith("module.") == is_wrapped
+        if key != "avg_pool_rounding" and not key.startswith(OWN_KEYS)
     }
+    # An exported checkpoint has entries only for layers with weights.
+    if any(value.any() for key, value in state.items() if key.endswith(".weight_bits")):
+        for name, layer in _layers_of(model).items():
+            if layer.op is None:
+                state.setdefault(f"{name}.weight_bits", torch.tensor([8]))
     try:
         model.load_state_dict(state)
     except RuntimeError as error:
