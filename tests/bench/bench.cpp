@@ -104,6 +104,8 @@ LoadRequest request_from(std::span<char*> words) {
   if (words[1] != std::string_view("-")) request.weights = words[1];
   Shape shape;
   if (std::sscanf(words[2], "%5dx%5dx%5d", &shape.channels, &shape.rows, &shape.columns) >= 2) {
+    if (std::min({shape.channels, shape.rows, shape.columns}) < 1 || shape.size() > kMaxTensorSize)
+      refuse({}, "no input has this shape", "give one such as 3x32x32");
     request.input_shape = shape;
   } else {
     request.input = words[2];
