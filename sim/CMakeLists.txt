@@ -1,21 +1,26 @@
 q7_add_library(sim
-  chip/address.cpp
-  chip/check_layers.cpp
-  chip/check_quadrants.cpp
-  chip/check_streams.cpp
+  chip/bus/address.cpp
+  chip/bus/kernel_port.cpp
+  chip/check/check.cpp
+  chip/check/counts.cpp
+  chip/check/errata.cpp
+  chip/check/modelled.cpp
+  chip/check/quadrants.cpp
+  chip/check/streams.cpp
+  chip/check/targets.cpp
   chip/chip.cpp
-  chip/datapath.cpp
-  chip/decode.cpp
+  chip/decode/decode.cpp
+  chip/decode/schedule.cpp
+  chip/decode/write_targets.cpp
   chip/explain.cpp
   chip/findings.cpp
   chip/fingerprint.cpp
-  chip/inference.cpp
-  chip/input_stage.cpp
-  chip/kernel_port.cpp
-  chip/memories.cpp
-  chip/output_stage.cpp
   chip/replay.cpp
-  chip/schedule.cpp
+  chip/run/datapath.cpp
+  chip/run/inference.cpp
+  chip/run/input_stage.cpp
+  chip/run/memories.cpp
+  chip/run/output_stage.cpp
   core/affine_tensor.cpp
   core/array.cpp
   core/error.cpp

@@ -51,7 +51,7 @@ class LayerEncoder {
         kernels_(kernels),
         bias_(bias),
         quadrant_(quadrant),
-        f_(hardware.device().registers->fields),
+        fields_(hardware.device().registers->fields),
         memory_step_(hardware.device().registers->pointer_memory_step) {}
 
   RegisterFile layer() && {
@@ -71,11 +71,11 @@ class LayerEncoder {
 
   /// Copies one pixel, which clears the averaging logic.
   RegisterFile reset_layer() && {
-    for (const Field& field :
-         {f_.rows.remainder, f_.columns.remainder, f_.window_step, f_.kernel_length, f_.processors})
+    for (const Field& field : {fields_.rows.remainder, fields_.columns.remainder,
+                               fields_.window_step, fields_.kernel_length, fields_.processors})
       set(field, 1);
-    for (const Field& field :
-         {f_.always_set, f_.max_pool, f_.global_writes, f_.slotted, f_.plain_copy})
+    for (const Field& field : {fields_.always_set, fields_.max_pool, fields_.global_writes,
+                               fields_.slotted, fields_.plain_copy})
       flag(field);
     shared_pointers();
     return std::move(registers_);
@@ -91,15 +91,15 @@ class LayerEncoder {
   }
 
   void successor() {
-    if (!f_.jump.exists()) return;
+    if (!fields_.jump.exists()) return;
     if (&hw_ == &hardware_.layers.back()) {
-      flag(f_.stop, layer_.id.number + 1 != std::ssize(hardware_.network->layers));
+      flag(fields_.stop, layer_.id.number + 1 != std::ssize(hardware_.network->layers));
       return;
     }
     const HardwareLayer& next = *std::next(&hw_);
     if (next.layer->id.number == layer_.id.number + 1) return;
-    flag(f_.jump);
-    set(f_.next_layer, next.index - (next.needs_reset_layer ? 1 : 0));
+    flag(fields_.jump);
+    set(fields_.next_layer, next.index - (next.needs_reset_layer ? 1 : 0));
   }
 
   void geometry() {
@@ -110,30 +110,30 @@ class LayerEncoder {
     const Axis rows{frame.rows, hw_.pad.rows, pool.window.rows, stride, pool.dilation.rows};
     const Axis columns{frame.columns, hw_.pad.columns, pool.window.columns, stride,
                        pool.dilation.columns};
-    axis(f_.rows, rows);
-    axis(f_.columns, columns);
-    set(f_.stride, stride - 1);
+    axis(fields_.rows, rows);
+    axis(fields_.columns, columns);
+    set(fields_.stride, stride - 1);
     if (hardware_.device().scan_style != ScanStyle::address_steps) return;
 
     const std::int64_t pixel_words =
         std::int64_t{hw_.place.read_gap + 1} * hw_.operands() * hw_.in_passes.count;
     const int rest_of_row = columns.size - columns.last_window();
-    set(f_.rows.remainder, (rest_of_row + (stride - 1) * columns.size) * pixel_words);
-    set(f_.columns.remainder, rest_of_row);
-    set(f_.window_step, stride * pixel_words);
+    set(fields_.rows.remainder, (rest_of_row + (stride - 1) * columns.size) * pixel_words);
+    set(fields_.columns.remainder, rest_of_row);
+    set(fields_.window_step, stride * pixel_words);
   }
 
-  void axis(const AxisFields& fields, const Axis& axis) {
+  void axis(const AxisFields& axis_fields, const Axis& axis) {
     if (hardware_.device().scan_style == ScanStyle::padded_size) {
-      set(fields.last, axis.size + 2 * axis.pad - 1);
-      set(fields.pad, axis.pad);
+      set(axis_fields.last, axis.size + 2 * axis.pad - 1);
+      set(axis_fields.pad, axis.pad);
     } else {
-      set(fields.last, axis.last_window());
-      flag(fields.padded, axis.pad > 0);
-      set(fields.pad, std::max(axis.pad - 1, 0));
+      set(axis_fields.last, axis.last_window());
+      flag(axis_fields.padded, axis.pad > 0);
+      set(axis_fields.pad, std::max(axis.pad - 1, 0));
     }
-    set(fields.pool_reach, std::int64_t{axis.window - 1} * axis.dilation);
-    set(fields.pool_dilation, axis.dilation - 1);
+    set(axis_fields.pool_reach, std::int64_t{axis.window - 1} * axis.dilation);
+    set(axis_fields.pool_dilation, axis.dilation - 1);
   }
 
   [[nodiscard]] int slot_step() const {
@@ -147,15 +147,16 @@ class LayerEncoder {
 
   void shared_pointers() {
     if (const int memory = hw_.write_memory(quadrant_); memory >= 0)
-      set(f_.write_pointer, hw_.written_layout().first_word + std::int64_t{memory} * memory_step_);
-    set(f_.slot_step, slot_step());
-    set(f_.read_pointer, hw_.place.in_offset / kWordBytes);
+      set(fields_.write_pointer,
+          hw_.written_layout().first_word + std::int64_t{memory} * memory_step_);
+    set(fields_.slot_step, slot_step());
+    set(fields_.read_pointer, hw_.place.in_offset / kWordBytes);
   }
 
   void pointers() {
     shared_pointers();
-    if (hw_.convolves()) set(f_.memory_step, memory_step_);
-    if (hw_.out_passes.count > 1) set(f_.pass_step, hw_.output_layout().pass_words);
+    if (hw_.convolves()) set(fields_.memory_step, memory_step_);
+    if (hw_.out_passes.count > 1) set(fields_.pass_step, hw_.output_layout().pass_words);
   }
 
   /// The quadrants whose partial sums the master adds to its own. A bias is such a sum too.
@@ -169,49 +170,49 @@ class LayerEncoder {
   }
 
   void control() {
-    flag(f_.always_set);
-    flag(f_.chw, hw_.place.chw);
-    flag(f_.pooled, layer_.has_pool_window());
-    flag(f_.max_pool, hw_.pool.kind == PoolKind::max);
-    flag(f_.relu, layer_.conv && layer_.conv->activation == Activation::relu);
-    flag(f_.global_writes);
-    set(f_.summed_quadrants, summed_quadrants());
-    flag(f_.wide, layer_.wide());
-    if (f_.kernel_rows.exists()) {
-      set(f_.kernel_columns, hw_.kernel.columns - 1);
-      set(f_.kernel_rows, hw_.kernel.rows - 1);
+    flag(fields_.always_set);
+    flag(fields_.chw, hw_.place.chw);
+    flag(fields_.pooled, layer_.has_pool_window());
+    flag(fields_.max_pool, hw_.pool.kind == PoolKind::max);
+    flag(fields_.relu, layer_.conv && layer_.conv->activation == Activation::relu);
+    flag(fields_.global_writes);
+    set(fields_.summed_quadrants, summed_quadrants());
+    flag(fields_.wide, layer_.wide());
+    if (fields_.kernel_rows.exists()) {
+      set(fields_.kernel_columns, hw_.kernel.columns - 1);
+      set(fields_.kernel_rows, hw_.kernel.rows - 1);
     }
-    flag(f_.readahead, hw_.place.readahead);
+    flag(fields_.readahead, hw_.place.readahead);
     if (hw_.place.readahead)
-      set(f_.readahead_passes, (hw_.in_passes.count - 1) / (hw_.place.tcalc ? 4 : 1));
-    flag(f_.broadcast, hw_.broadcasts());
-    flag(f_.bypass, layer_.bypass);
+      set(fields_.readahead_passes, (hw_.in_passes.count - 1) / (hw_.place.tcalc ? 4 : 1));
+    flag(fields_.broadcast, hw_.broadcasts());
+    flag(fields_.bypass, layer_.bypass);
   }
 
   void counts() {
     if (layer_.flatten) {
-      set(f_.passes, last_flatten_pass() % 16);
-      set(f_.flatten_passes, last_flatten_pass() / 16);
-      flag(f_.long_flatten, last_flatten_pass() >= 16);
+      set(fields_.passes, last_flatten_pass() % 16);
+      set(fields_.flatten_passes, last_flatten_pass() / 16);
+      flag(fields_.long_flatten, last_flatten_pass() >= 16);
     } else if (!hw_.row_folded) {
-      set(f_.passes, hw_.in_passes.count - 1);
+      set(fields_.passes, hw_.in_passes.count - 1);
     }
     const int passes_per_pixel = hw_.convolves() ? hw_.out_passes.count : 1;
-    set(f_.write_increment, passes_per_pixel * (hw_.place.write_gap + 1) - 1);
-    set(f_.pass_width, std::int64_t{hw_.outputs_per_pass() - 1} * hw_.weight_bits);
+    set(fields_.write_increment, passes_per_pixel * (hw_.place.write_gap + 1) - 1);
+    set(fields_.pass_width, std::int64_t{hw_.outputs_per_pass() - 1} * hw_.weight_bits);
   }
 
   void mode() {
-    set(f_.slots, hw_.time_slots() - 1);
+    set(fields_.slots, hw_.time_slots() - 1);
     const bool single_value = hw_.is_pointwise() || (!hw_.convolves() && hw_.operands() == 1);
-    if (hw_.conv1d || single_value) set(f_.kernel_length, hw_.kernel.rows);
-    flag(f_.conv1d, hw_.conv1d);
+    if (hw_.conv1d || single_value) set(fields_.kernel_length, hw_.kernel.rows);
+    flag(fields_.conv1d, hw_.conv1d);
     if (hw_.operands() == 1) return;
-    flag(f_.elementwise);
-    set(f_.function, function_code(layer_.elementwise));
-    flag(f_.pool_first, layer_.has_pool_window() && layer_.pool_first);
-    flag(f_.elementwise_conv, hw_.convolves());
-    set(f_.operands, hw_.operands() - 1);
+    flag(fields_.elementwise);
+    set(fields_.function, function_code(layer_.elementwise));
+    flag(fields_.pool_first, layer_.has_pool_window() && layer_.pool_first);
+    flag(fields_.elementwise_conv, hw_.convolves());
+    set(fields_.operands, hw_.operands() - 1);
   }
 
   /// The kernel pointer counts in eighths of an 8-bit kernel.
@@ -226,10 +227,10 @@ class LayerEncoder {
     const std::int64_t first = std::int64_t{8} * kernel;
     int length = kernels_.count * hw_.weight_bits;
     if (hw_.place.calcx4 && layer_.id.number == 0) length = ceil_div(length, 4);
-    set(f_.first_kernel, first);
-    set(f_.last_kernel, first + length - hw_.weight_bits);
-    set(f_.kernel_phase, first_byte % hw_.kernel.area());
-    if (f_.last_output.exists()) set(f_.last_output, last_output());
+    set(fields_.first_kernel, first);
+    set(fields_.last_kernel, first + length - hw_.weight_bits);
+    set(fields_.kernel_phase, first_byte % hw_.kernel.area());
+    if (fields_.last_output.exists()) set(fields_.last_output, last_output());
   }
 
   [[nodiscard]] int last_output() const {
@@ -240,56 +241,56 @@ class LayerEncoder {
 
   void passthrough_range() {
     const int passes = hw_.row_folded ? 0 : 8 * (hw_.out_passes.count - 1);
-    if (f_.last_output.exists()) {
-      set(f_.first_kernel, passes);
-      set(f_.last_output, hw_.time_slots() - 1);
+    if (fields_.last_output.exists()) {
+      set(fields_.first_kernel, passes);
+      set(fields_.last_output, hw_.time_slots() - 1);
     } else {
-      set(f_.last_kernel, passes);
+      set(fields_.last_kernel, passes);
     }
   }
 
   void line_buffer() {
     const bool later_stream = hw_.place.streaming && layer_.id.number > 0;
     if (!hw_.conv1d && (!hw_.is_pointwise() || later_stream)) {
-      set(f_.line_start, hw_.stream.line_buffer_start);
-      set(f_.line_end, hw_.stream.line_buffer_start + hw_.line_length() - 1);
+      set(fields_.line_start, hw_.stream.line_buffer_start);
+      set(fields_.line_end, hw_.stream.line_buffer_start + hw_.line_length() - 1);
     } else if (last_flatten_pass() >= 16) {
-      set(f_.line_start, last_flatten_pass());
-      set(f_.line_end, 2 * last_flatten_pass() + 1);
+      set(fields_.line_start, last_flatten_pass());
+      set(fields_.line_end, 2 * last_flatten_pass() + 1);
     }
   }
 
   void output_stage() {
     if (const std::optional<int> offset = bias_.at(quadrant_)) {
-      flag(f_.bias);
-      set(f_.bias_offset, *offset);
+      flag(fields_.bias);
+      set(fields_.bias_offset, *offset);
     }
     const int shift = layer_.conv ? layer_.parameters->total_shift() : 0;
-    set(f_.shift, std::abs(shift));
-    flag(f_.shift_right, shift < 0);
-    set(f_.weight_width, width_code(hw_.weight_bits));
-    flag(f_.slotted, hw_.kind != LayerKind::convolution);
-    flag(f_.plain_copy, !hw_.convolves() && hw_.operands() == 1);
-    flag(f_.abs, layer_.conv && layer_.conv->activation == Activation::abs);
-    flag(f_.upsample, hw_.transposed);
-    flag(f_.calcx4, hw_.place.calcx4);
-    flag(f_.depthwise, is_depthwise());
-    flag(f_.tcalc, hw_.place.tcalc);
+    set(fields_.shift, std::abs(shift));
+    flag(fields_.shift_right, shift < 0);
+    set(fields_.weight_width, width_code(hw_.weight_bits));
+    flag(fields_.slotted, hw_.kind != LayerKind::convolution);
+    flag(fields_.plain_copy, !hw_.convolves() && hw_.operands() == 1);
+    flag(fields_.abs, layer_.conv && layer_.conv->activation == Activation::abs);
+    flag(fields_.upsample, hw_.transposed);
+    flag(fields_.calcx4, hw_.place.calcx4);
+    flag(fields_.depthwise, is_depthwise());
+    flag(fields_.tcalc, hw_.place.tcalc);
   }
 
   void enables() {
     const auto processors = static_cast<std::int64_t>(hw_.place.inputs.in_quadrant(quadrant_).bits);
-    set(f_.processors, processors);
-    if (hw_.stores_kernels()) set(f_.kernel_memories, processors);
+    set(fields_.processors, processors);
+    if (hw_.stores_kernels()) set(fields_.kernel_memories, processors);
   }
 
   void stream() {
-    set(f_.stream_start, hw_.stream.start);
-    set(f_.earlier_passes, hw_.stream.earlier_passes);
-    set(f_.pixel_delta, hw_.stream.per_pixel);
-    set(f_.row_delta, hw_.stream.per_row);
-    set(f_.ring, hw_.stream.ring);
-    if (hardware_.fifo && layer_.id.number == 0) set(f_.frame, hw_.frame_words());
+    set(fields_.stream_start, hw_.stream.start);
+    set(fields_.earlier_passes, hw_.stream.earlier_passes);
+    set(fields_.pixel_delta, hw_.stream.per_pixel);
+    set(fields_.row_delta, hw_.stream.per_row);
+    set(fields_.ring, hw_.stream.ring);
+    if (hardware_.fifo && layer_.id.number == 0) set(fields_.frame, hw_.frame_words());
   }
 
   const HardwareNetwork& hardware_;
@@ -298,7 +299,7 @@ class LayerEncoder {
   KernelRange kernels_;
   const BiasOffsets& bias_;
   int quadrant_;
-  const LayerFields& f_;
+  const LayerFields& fields_;
   int memory_step_;
   RegisterFile registers_;
 };

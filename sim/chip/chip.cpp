@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "chip/check/check.h"
+
 namespace q7 {
 namespace {
 
@@ -64,23 +66,45 @@ std::uint32_t Chip::read(std::uint32_t address) {
 void Chip::write(std::uint32_t address, std::uint32_t value) {
   const BusTarget target = target_of(address, "the CPU writes");
   const int word = static_cast<int>(target.offset / kLanes);
+  switch (target.kind) {
+    case Kind::data:
+      machine_.memories.data[target.unit].store(word, value);
+      break;
+    case Kind::kernel:
+      write_kernel(target, value);
+      break;
+    case Kind::bias:
+      machine_.memories.biases[target.unit].store(word, static_cast<std::uint8_t>(value));
+      break;
+    case Kind::fifo_data:
+    case Kind::fast_fifo_data:
+      write_fifo(target, value);
+      break;
+    case Kind::snoop:
+      if (value != 0) findings().not_modelled("snooping");
+      break;
+    default:
+      write_register(target, value);
+  }
+}
+
+void Chip::write_kernel(const BusTarget& target, std::uint32_t value) {
+  if ((registers().quadrants.at(target.quadrant).ctrl & ctrl::kExpressLoad) != 0) {
+    kernel_port_.stream(target.unit, value);
+  } else {
+    kernel_port_.write(target.unit, target.offset, value);
+  }
+}
+
+void Chip::write_fifo(const BusTarget& target, std::uint32_t value) {
+  const bool to_all = target.kind == Kind::fast_fifo_data && registers().mode(ctrl::kFastFifoToAll);
+  for (int fifo = target.unit; fifo <= (to_all ? kQuadrants - 1 : target.unit); ++fifo)
+    push(fifo, value);
+}
+
+void Chip::write_register(const BusTarget& target, std::uint32_t value) {
   const bool of_quadrant = target.kind == Kind::quadrant_register;
-  if (target.kind == Kind::data) {
-    machine_.memories.data[target.unit].store(word, value);
-  } else if (target.kind == Kind::kernel) {
-    (registers().quadrants.at(target.quadrant).ctrl & ctrl::kExpressLoad) != 0
-        ? kernel_port_.stream(target.unit, value)
-        : kernel_port_.write(target.unit, target.offset, value);
-  } else if (target.kind == Kind::bias) {
-    machine_.memories.biases[target.unit].store(word, static_cast<std::uint8_t>(value));
-  } else if (target.kind == Kind::fifo_data || target.kind == Kind::fast_fifo_data) {
-    const bool to_all =
-        target.kind == Kind::fast_fifo_data && registers().mode(ctrl::kFastFifoToAll);
-    for (int fifo = target.unit; fifo <= (to_all ? kQuadrants - 1 : target.unit); ++fifo)
-      push(fifo, value);
-  } else if (target.kind == Kind::snoop && value != 0) {
-    findings().not_modelled("snooping");
-  } else if (of_quadrant && target.offset == quadrant_register::kCtrl) {
+  if (of_quadrant && target.offset == quadrant_register::kCtrl) {
     write_ctrl(target.quadrant, value);
   } else if (of_quadrant && target.offset == quadrant_register::kTest) {
     self_test(target.quadrant, value);

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "chip/address.h"
-#include "chip/inference.h"
-#include "chip/kernel_port.h"
+#include "chip/bus/address.h"
+#include "chip/bus/kernel_port.h"
+#include "chip/run/inference.h"
 
 namespace q7 {
 
@@ -55,6 +55,9 @@ class Chip {
   BusTarget target_of(std::uint32_t address, std::string_view access);
   /// For the registers that read back as written.
   std::uint32_t* plain_register(const BusTarget& target);
+  void write_kernel(const BusTarget& target, std::uint32_t value);
+  void write_fifo(const BusTarget& target, std::uint32_t value);
+  void write_register(const BusTarget& target, std::uint32_t value);
   void write_ctrl(int quadrant, std::uint32_t value);
   void start();
   void self_test(int quadrant, std::uint32_t command);

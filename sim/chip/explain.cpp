@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "chip/decode/write_targets.h"
 #include "core/layer.h"
 #include "core/text.h"
 #include "timing/cycles.h"

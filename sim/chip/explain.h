@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "chip/schedule.h"
+#include "chip/decode/schedule.h"
 
 namespace q7 {
 

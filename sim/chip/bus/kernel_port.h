@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "chip/findings.h"
-#include "chip/memories.h"
+#include "chip/run/memories.h"
 
 namespace q7 {
 

@@ -1,4 +1,4 @@
-#include "chip/address.h"
+#include "chip/bus/address.h"
 
 #include <optional>
 

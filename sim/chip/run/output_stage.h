@@ -6,8 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "chip/datapath.h"
+#include "chip/decode/write_targets.h"
 #include "chip/findings.h"
+#include "chip/run/datapath.h"
 
 namespace q7 {
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "chip/datapath.h"
 #include "chip/findings.h"
+#include "chip/run/datapath.h"
 
 namespace q7 {
 

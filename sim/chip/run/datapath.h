@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "chip/decode.h"
+#include "chip/decode/decode.h"
 #include "chip/fingerprint.h"
-#include "chip/memories.h"
+#include "chip/run/memories.h"
 
 namespace q7 {
 

@@ -1,4 +1,4 @@
-#include "chip/datapath.h"
+#include "chip/run/datapath.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "chip/schedule.h"
+#include "chip/decode/schedule.h"
 
 #include <algorithm>
 
@@ -8,10 +8,10 @@ namespace q7 {
 namespace {
 
 std::optional<int> successor(const RegisterState& registers, int index) {
-  const LayerFields& f = registers.fields();
+  const LayerFields& fields = registers.fields();
   const LayerRegisters& own = registers.of(index);
-  if (own.has(f.stop)) return std::nullopt;
-  if (own.has(f.jump)) return own.get(f.next_layer);
+  if (own.has(fields.stop)) return std::nullopt;
+  if (own.has(fields.jump)) return own.get(fields.next_layer);
   // A jump may pass over the final layer, so only equality ends the run.
   if (index == registers.quadrants[0].final_layer()) return std::nullopt;
   return index + 1;
@@ -24,12 +24,12 @@ bool joins_chain(const RegisterState& registers, const Schedule& schedule, int i
 }
 
 void find_feeding_quadrants(const RegisterState& registers, Schedule& schedule) {
-  const LayerFields& f = registers.fields();
-  schedule.frame_words = registers.of(0).get(f.frame);
+  const LayerFields& fields = registers.fields();
+  schedule.frame_words = registers.of(0).get(fields.frame);
   for (int quadrant = 0; quadrant < kQuadrants; ++quadrant)
     if (registers.running.at(quadrant) &&
         (registers.quadrants.at(quadrant).ctrl & ctrl::kFifoInput) != 0 &&
-        registers.of(schedule.layers.front().index, quadrant).has(f.processors))
+        registers.of(schedule.layers.front().index, quadrant).has(fields.processors))
       schedule.feeding.push_back(quadrant);
 }
 
@@ -65,18 +65,6 @@ Schedule decode_schedule(const RegisterState& registers, Findings& findings) {
   }
   if (!schedule.layers.empty()) find_feeding_quadrants(registers, schedule);
   return schedule;
-}
-
-void check_schedule(const RegisterState& registers, const Schedule& schedule, Findings& findings) {
-  findings.halt_if_failed();
-  check_counts(registers, schedule, findings);
-  check_quadrants(registers, schedule, findings);
-  findings.halt_if_failed();
-  check_modelled(registers, schedule, findings);
-  check_errata(registers, schedule, findings);
-  check_targets(registers, schedule, findings);
-  check_streams(registers, schedule, findings);
-  findings.halt_if_failed();
 }
 
 }  // namespace q7

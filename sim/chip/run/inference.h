@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "chip/output_stage.h"
-#include "chip/schedule.h"
+#include "chip/decode/schedule.h"
+#include "chip/run/output_stage.h"
 
 namespace q7 {
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "chip/schedule.h"
+#include "chip/check/check.h"
+#include "chip/decode/write_targets.h"
 #include "timing/stream_pacing.h"
 
 namespace q7 {
@@ -74,12 +75,13 @@ void check_ring_places(const RegisterState& registers, std::span<const DecodedLa
 
 void check_pacing(const RegisterState& registers, int index, const StreamSettings& wanted,
                   Findings& findings) {
-  const LayerFields& f = registers.fields();
-  const std::array<std::pair<Field, int>, 5> settings{{{f.stream_start, wanted.start},
-                                                       {f.earlier_passes, wanted.earlier_passes},
-                                                       {f.pixel_delta, wanted.per_pixel},
-                                                       {f.row_delta, wanted.per_row},
-                                                       {f.ring, wanted.ring}}};
+  const LayerFields& fields = registers.fields();
+  const std::array<std::pair<Field, int>, 5> settings{
+      {{fields.stream_start, wanted.start},
+       {fields.earlier_passes, wanted.earlier_passes},
+       {fields.pixel_delta, wanted.per_pixel},
+       {fields.row_delta, wanted.per_row},
+       {fields.ring, wanted.ring}}};
   for (const auto& [field, value] : settings)
     if (const int found = registers.of(index).get(field); found != value)
       findings.add("W3",

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "chip/schedule.h"
+#include "chip/check/check.h"
 
 namespace q7 {
 namespace {
@@ -33,14 +33,14 @@ void compare_quadrant_registers(const RegisterState& registers, int quadrant, Fi
 std::uint32_t shared_bits(const RegisterState& registers, const DecodedLayer& layer,
                           LayerRegister reg) {
   constexpr std::uint32_t kOwnSum = 1U << 12;
-  const LayerFields& f = registers.fields();
+  const LayerFields& fields = registers.fields();
   switch (reg) {
     case LayerRegister::enable:
       return 0;
     case LayerRegister::lctl:
-      return ~(mask_of(f.summed_quadrants) | kOwnSum);
+      return ~(mask_of(fields.summed_quadrants) | kOwnSum);
     case LayerRegister::post:
-      return ~(mask_of(f.bias_offset) | mask_of(f.bias));
+      return ~(mask_of(fields.bias_offset) | mask_of(fields.bias));
     case LayerRegister::wptr:
       return layer.kind == LayerKind::convolution
                  ? ~0U
@@ -82,17 +82,18 @@ bool is_programmed_for(const RegisterState& registers, int layer, int quadrant) 
 
 void check_part(const RegisterState& registers, const DecodedLayer& layer, int quadrant,
                 Findings& findings) {
-  const LayerFields& f = registers.fields();
+  const LayerFields& fields = registers.fields();
   const LayerRegisters& own = registers.of(layer.index, quadrant);
   const bool running = registers.running.at(quadrant);
-  if (running && !layer.takes_part.at(quadrant) && (own.has(f.processors) || own.has(f.bias)))
+  if (running && !layer.takes_part.at(quadrant) &&
+      (own.has(fields.processors) || own.has(fields.bias)))
     findings.add(
         "D7",
         fmt::format("layer {}: quadrant {} has {} enabled, but its sums are not collected",
-                    layer.index, quadrant, own.has(f.processors) ? "processors" : "a bias"),
+                    layer.index, quadrant, own.has(fields.processors) ? "processors" : "a bias"),
         fmt::format("set bit {} of the layer's LCTL in quadrant 0", 12 + quadrant));
   const bool summed =
-      (registers.of(layer.index).get(f.summed_quadrants) >> (quadrant - 1) & 1) != 0;
+      (registers.of(layer.index).get(fields.summed_quadrants) >> (quadrant - 1) & 1) != 0;
   if (!running && (summed || is_programmed_for(registers, layer.index, quadrant)))
     findings.add(
         "D7",

@@ -1,4 +1,4 @@
-#include "chip/input_stage.h"
+#include "chip/run/input_stage.h"
 
 #include <algorithm>
 #include <numeric>

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "chip/register_state.h"
+#include "chip/decode/register_state.h"
 #include "device/processor_map.h"
 #include "timing/scan_shape.h"
 
@@ -30,14 +30,6 @@ struct KernelFetch {
   bool binary = false;
   bool bypass = false;
   bool calcx4 = false;
-};
-
-/// Where one result of the first output pixel goes.
-struct WriteTarget {
-  int memory = 0;
-  int base = 0;             ///< The word that the write pointer names.
-  std::int64_t offset = 0;  ///< From there; a ring wraps this.
-  int lane = 0;             ///< 0 for a 32-bit result, which fills its word.
 };
 
 struct DecodedLayer {
@@ -77,10 +69,5 @@ struct DecodedLayer {
 };
 
 DecodedLayer decode_layer(const RegisterState& registers, int index, bool streaming);
-
-/// One for each output of a convolution, else for each channel; nothing for a result that is
-/// dropped. The layer's counts must have been checked.
-std::vector<std::optional<WriteTarget>> write_targets(const RegisterState& registers,
-                                                      const DecodedLayer& layer);
 
 }  // namespace q7

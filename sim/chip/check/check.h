@@ -1,30 +1,9 @@
-// The layers that a start would run, decoded and checked before any of them does.
+// Checks a schedule before it runs, with one file for each check.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <span>
-#include <vector>
-
-#include "chip/decode.h"
-#include "chip/findings.h"
+#include "chip/decode/schedule.h"
 
 namespace q7 {
-
-struct Schedule {
-  std::vector<DecodedLayer> layers;  ///< In the order they run.
-  std::size_t chain_length = 0;      ///< The first so many stream.
-  std::vector<int> feeding;          ///< The quadrants whose FIFOs supply the first layer.
-  int frame_words = 0;               ///< What each of those supplies.
-
-  [[nodiscard]] std::span<const DecodedLayer> chain() const {
-    return std::span(layers).first(chain_length);
-  }
-  [[nodiscard]] std::int64_t cycles(const Device& device) const;
-};
-
-/// Follows the links from layer to layer. A sequence without an end is cut short and reported.
-Schedule decode_schedule(const RegisterState& registers, Findings& findings);
 
 // Silicon needs fields that the model could compute without, so these check them.
 void check_modelled(const RegisterState& registers, const Schedule& schedule,

@@ -1,4 +1,4 @@
-#include "chip/memories.h"
+#include "chip/run/memories.h"
 
 #include <algorithm>
 

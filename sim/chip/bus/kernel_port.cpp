@@ -1,4 +1,4 @@
-#include "chip/kernel_port.h"
+#include "chip/bus/kernel_port.h"
 
 namespace q7 {
 namespace {

@@ -1,8 +1,8 @@
-#include "chip/inference.h"
+#include "chip/run/inference.h"
 
 #include <deque>
 
-#include "chip/input_stage.h"
+#include "chip/run/input_stage.h"
 
 namespace q7 {
 namespace {

@@ -1,4 +1,4 @@
-#include "chip/output_stage.h"
+#include "chip/run/output_stage.h"
 
 #include <map>
 #include <tuple>
