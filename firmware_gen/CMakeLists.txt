@@ -3,8 +3,10 @@ q7_add_library(firmware_gen
   check/misread.cpp
   check/placement_rules.cpp
   check/stream_rules.cpp
+  emit/footprint.cpp
   emit/project.cpp
   emit/project_data.cpp
+  emit/symbol_prefix.cpp
   emit/template.cpp
   emit/trace.cpp
   encode/bias_memory.cpp
@@ -19,19 +21,23 @@ q7_add_library(firmware_gen
   lower/data_layout.cpp
   lower/hardware_layer.cpp
   lower/lower.cpp
+  lower/map_sizes.cpp
   lower/occupancy.cpp
+  lower/placement.cpp
   place/by_hand.cpp
   place/demand.cpp
   place/offsets.cpp
   place/place.cpp
   place/processor_search.cpp
-  place/rewire.cpp
-  place/routing.cpp
   place/shortage.cpp
-  place/slots.cpp
-  place/teams.cpp
+  place/vendor_needs.cpp
   place/write_back.cpp
-  prove/prove.cpp)
+  prove/prove.cpp
+  route/pins.cpp
+  route/rewire.cpp
+  route/routing.cpp
+  route/slots.cpp
+  route/teams.cpp)
 q7_embed_files(firmware_gen templates.inc templates
   Makefile.in cnn.c.in cnn.h.in main.c.in project.mk.in sampledata.h.in sampleoutput.h.in
   softmax.c.in weights.h.in)

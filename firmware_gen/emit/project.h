@@ -45,9 +45,6 @@ struct Project {
   Footprint footprint;
 };
 
-/// The weights and the tables of registers.
-std::int64_t network_flash_bytes(const Program& program);
-
 /// Warns if the test will not fit the device. Throws Error for a name that C or make cannot take.
 Project print_project(const Program& program, const KnownAnswer& answer, ProjectOptions options,
                       Report& report);

@@ -5,8 +5,8 @@
 
 #include "core/hex.h"
 #include "core/layer.h"
-#include "core/math.h"
 #include "core/text.h"
+#include "emit/footprint.h"
 
 namespace q7 {
 namespace {
@@ -215,13 +215,6 @@ void add_options(const Program& program, const ProjectOptions& options, Template
 }
 
 }  // namespace
-
-std::int64_t unload_words(const Program& program) {
-  std::int64_t bytes = 0;
-  for (const ProgramOutput& output : program.unloaded())
-    bytes += output.layout.shape.size() * (output.layout.wide ? kWordBytes : 1);
-  return ceil_div(bytes, kWordBytes);
-}
 
 TemplateData project_data(const Program& program, const KnownAnswer& answer,
                           const ProjectOptions& options) {

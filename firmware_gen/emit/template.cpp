@@ -77,13 +77,6 @@ class Renderer {
 
 }  // namespace
 
-std::string_view template_text(std::string_view name) {
-  static const std::map<std::string_view, std::string_view> templates{
-#include "templates.inc"
-  };
-  return templates.at(name);
-}
-
 std::string render(std::string_view text, const TemplateData& data) {
   Renderer renderer(text);
   renderer.render(0, text.size(), data);

@@ -1,4 +1,4 @@
-// Fills the files of `templates/`. Their language is a small part of Mustache:
+// Fills templates, such as those of `templates/`. Their language is a small part of Mustache:
 //
 //   {{name}}                a value
 //   {{#name}} ... {{/name}} once for each item of a list, or if a flag is set
@@ -20,8 +20,6 @@ struct TemplateData {
 
   void flag(const std::string& name, bool on) { sections[name].resize(on ? 1 : 0); }
 };
-
-std::string_view template_text(std::string_view name);
 
 /// Values are inserted as they are. Throws std::logic_error for a name that `data` lacks.
 std::string render(std::string_view text, const TemplateData& data);

@@ -1,11 +1,11 @@
 #include "encode/encode.h"
 
 #include "check/check.h"
-#include "core/layer.h"
 #include "encode/bias_memory.h"
 #include "encode/kernel_memory.h"
 #include "encode/layer_registers.h"
 #include "encode/sequences.h"
+#include "lower/lower.h"
 
 namespace q7 {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "encode/program.h"
+#include "lower/placement.h"
 #include "network/network.h"
-#include "place/placement.h"
 
 namespace q7 {
 

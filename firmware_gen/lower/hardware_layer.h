@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "lower/data_layout.h"
+#include "lower/placement.h"
 #include "network/network.h"
-#include "place/placement.h"
 #include "timing/stream_pacing.h"
 
 namespace q7 {
@@ -94,9 +94,5 @@ struct HardwareNetwork {
   /// Where the network's input is loaded: so that the first layer finds its operands.
   [[nodiscard]] DataLayout input_layout() const;
 };
-
-/// The result refers to `network`. Throws Error if a processor map has the wrong size, since
-/// nothing can be laid out then.
-HardwareNetwork lower(const Network& network, const Placement& placement, Report& report);
 
 }  // namespace q7

@@ -25,18 +25,6 @@ bool is_placed_by_hand(const Network& network) {
   });
 }
 
-LayerPlacement placement_from_keys(const Layer& layer) {
-  const PlacementKeys& keys = layer.placement;
-  return {.read_gap = keys.read_gap,
-          .write_gap = keys.write_gap,
-          .chw = keys.chw,
-          .streaming = keys.streaming,
-          .calcx4 = keys.calcx4,
-          .readahead = keys.readahead,
-          .tcalc = keys.tcalc.value_or(keys.readahead && layer.input.shape.channels > kProcessors),
-          .bias_quadrants = keys.bias_quadrants};
-}
-
 Placement placement_by_hand(const Network& network, bool fifo, Report& report) {
   require_placed_buffer(network, report);
   Placement placement{.layers = std::vector<LayerPlacement>(network.layers.size()),

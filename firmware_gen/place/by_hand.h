@@ -1,7 +1,7 @@
 #pragma once
 
+#include "lower/placement.h"
 #include "network/network.h"
-#include "place/placement.h"
 
 namespace q7 {
 
@@ -11,8 +11,5 @@ bool is_placed_by_hand(const Network& network);
 /// The placement that such a description writes out, with the vendor's defaults for the keys that
 /// it omits. Throws Error.
 Placement placement_by_hand(const Network& network, bool fifo, Report& report);
-
-/// The layer's keys as they stand, but for its processors and offsets.
-LayerPlacement placement_from_keys(const Layer& layer);
 
 }  // namespace q7

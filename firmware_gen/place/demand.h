@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "place/offsets.h"
-#include "place/routing.h"
+#include "route/routing.h"
 
 namespace q7 {
 

@@ -6,11 +6,12 @@
 #include <algorithm>
 
 #include "check/check.h"
+#include "lower/lower.h"
 #include "place/by_hand.h"
 #include "place/offsets.h"
 #include "place/processor_search.h"
-#include "place/rewire.h"
 #include "place/shortage.h"
+#include "route/rewire.h"
 
 namespace q7 {
 namespace {

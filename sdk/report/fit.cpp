@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/layer.h"
-#include "emit/project.h"
+#include "emit/footprint.h"
 #include "emit/trace.h"
 #include "timing/cycles.h"
 

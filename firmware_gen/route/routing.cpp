@@ -1,10 +1,10 @@
-#include "place/routing.h"
+#include "route/routing.h"
 
 #include <algorithm>
 
 #include "lower/data_layout.h"
-#include "place/by_hand.h"
-#include "place/rewire.h"
+#include "route/pins.h"
+#include "route/rewire.h"
 
 namespace q7 {
 namespace {

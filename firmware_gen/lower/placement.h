@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "device/processor_map.h"
+#include "network/network.h"
 
 namespace q7 {
 
@@ -22,6 +23,12 @@ struct LayerPlacement {
   bool tcalc = false;
   std::vector<int> bias_quadrants;  ///< Empty for any that the network uses.
 };
+
+/// The layer's keys as they stand, but for its processors and offsets.
+LayerPlacement placement_from_keys(const Layer& layer);
+
+/// The way back: keys that state all of `place`.
+PlacementKeys keys_of(const LayerPlacement& place);
 
 struct BufferPlacement {
   ProcessorMap processors;

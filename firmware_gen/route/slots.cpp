@@ -6,8 +6,8 @@
 #include "core/math.h"
 #include "lower/data_layout.h"
 #include "network/rules.h"
-#include "place/rewire.h"
-#include "place/routing.h"
+#include "route/rewire.h"
+#include "route/routing.h"
 
 namespace q7 {
 namespace {

@@ -1,4 +1,4 @@
-#include "place/rewire.h"
+#include "route/rewire.h"
 
 #include <algorithm>
 #include <span>

@@ -7,10 +7,8 @@
 
 namespace q7 {
 
-/// Each of these inserts one layer just before `reader`, and makes `reader` read it. Every later
-/// layer's number grows by one.
-
-/// In place of one of the reader's sources.
+/// Inserts a copy of one of the reader's sources just before it, and makes it read that instead.
+/// Every later layer's number grows by one.
 void insert_copy(Network& network, int reader, int position);
 
 /// Turns an inserted copy into a 1x1 convolution, which can write to any processors.

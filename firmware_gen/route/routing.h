@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "lower/placement.h"
 #include "network/network.h"
-#include "place/placement.h"
 
 namespace q7 {
 
@@ -68,8 +68,7 @@ struct Routing {
                                     const std::map<int, std::int64_t>& offsets = {}) const;
 };
 
-/// The steps of `route`. The last two return an edge that needs a copy first, if there is one.
-void pin_processors(Routing& routing);
+/// Steps of `route`. Each returns an edge that needs a copy first, if there is one.
 std::optional<Edge> assign_slots(Routing& routing);
 std::optional<Edge> form_teams(Routing& routing);
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "lower/hardware_layer.h"
+
+namespace q7 {
+
+/// Throws Error if a processor map has the wrong size, since nothing can be laid out then.
+void check_map_sizes(const Network& network, const Placement& placement, Report& report);
+
+/// Makes that check first. The result refers to `network`.
+HardwareNetwork lower(const Network& network, const Placement& placement, Report& report);
+
+}  // namespace q7
