@@ -47,6 +47,13 @@ std::string way_out(const HardwareNetwork& hardware, int source, std::string_vie
       key);
 }
 
+/// Whether `writer` has no business in the data of `source`. Layers may update the data buffer.
+bool is_foreign_writer(int writer, int source, const Network& network) {
+  if (writer == SymbolicMemory::kNobody || writer == source) return false;
+  return source != kDataBuffer || writer == kNetworkInput ||
+         !network.layers[writer].buffer_position;
+}
+
 void report_overwritten(const Misread& misread, int victim, const DataLayout& lost,
                         const HardwareNetwork& hardware, Report& report) {
   const Network& network = *hardware.network;
@@ -125,9 +132,7 @@ void report_misread(const Misread& misread, const HardwareNetwork& hardware,
   const Network& network = *hardware.network;
   for (const auto& [source, layout] : written) {
     if (position_of(misread.wanted, names[source], layout) == misread.position &&
-        misread.last_writer != SymbolicMemory::kNobody && misread.last_writer != source &&
-        (source != kDataBuffer || misread.last_writer == kNetworkInput ||
-         !network.layers[misread.last_writer].buffer_position)) {
+        is_foreign_writer(misread.last_writer, source, network)) {
       report_overwritten(misread, source, layout, hardware, report);
       return;
     }

@@ -12,7 +12,7 @@ using Chain = std::span<const HardwareLayer>;
 void check_fifo_input(const HardwareLayer& first, const Network& network, Report& report) {
   const LayerReport about(first.layer->id, report);
   const Gather& input = first.layer->input;
-  const int most = kQuadrants * (first.place.chw ? 1 : kLanes);
+  const int most = fifo_channels(first.place.chw);
   if (input.shape.size() != network.input.size() || input.operands > 1 ||
       first.place.read_gap > 0) {
     about.error("operation", "input from the FIFO has no operands, `in_crop` or `read_gap`")

@@ -113,12 +113,12 @@ class Allocator {
 
 }  // namespace
 
-bool share_bias(const HardwareLayer& a, const HardwareLayer& b, const Device& device) {
-  if (a.kind != b.kind || alignment_of(a) != alignment_of(b) ||
-      a.layer->parameters->bias != b.layer->parameters->bias)
+bool share_bias(const HardwareLayer& one, const HardwareLayer& other, const Device& device) {
+  if (one.kind != other.kind || alignment_of(one) != alignment_of(other) ||
+      one.layer->parameters->bias != other.layer->parameters->bias)
     return false;
-  if (a.kind == LayerKind::depthwise) return a.place.inputs == b.place.inputs;
-  return convolution_block(a, device) == convolution_block(b, device);
+  if (one.kind == LayerKind::depthwise) return one.place.inputs == other.place.inputs;
+  return convolution_block(one, device) == convolution_block(other, device);
 }
 
 BiasMemory fill_bias_memory(const HardwareNetwork& hardware, Report& report) {

@@ -20,7 +20,7 @@ struct BiasMemory {
 };
 
 /// Whether two layers with biases can use the same entries.
-bool share_bias(const HardwareLayer& a, const HardwareLayer& b, const Device& device);
+bool share_bias(const HardwareLayer& one, const HardwareLayer& other, const Device& device);
 
 BiasMemory fill_bias_memory(const HardwareNetwork& hardware, Report& report);
 

@@ -15,9 +15,9 @@ constexpr int kSmallBankWords = 256;
 ///
 /// With `calcx4` a layer is allocated as one range of logical words, but loaded as four quarters,
 /// one in each bank. For all other layers, logical and physical words are the same.
-class Memories {
+class KernelWords {
  public:
-  explicit Memories(const Device& device) : device_(device) {
+  explicit KernelWords(const Device& device) : device_(device) {
     for (int processor = 0; processor < kProcessors; ++processor)
       loaded_[processor].resize(device.kernel_words_of(processor));
   }
@@ -139,7 +139,7 @@ class Memories {
 
 /// The first processor of each quadrant may have more words than the others. A layer that uses
 /// only those goes to the top, where it is in nobody's way.
-std::optional<int> top_fit(const Memories& memories, const HardwareLayer& hw,
+std::optional<int> top_fit(const KernelWords& memories, const HardwareLayer& hw,
                            const PackedKernels& packed, const Device& device) {
   const int size = device.first_processor_kernel_words;
   const int length = packed.reserved_words;
@@ -164,7 +164,7 @@ std::optional<int> top_fit(const Memories& memories, const HardwareLayer& hw,
   return std::nullopt;
 }
 
-std::optional<int> first_fit(const Memories& memories, const HardwareLayer& hw,
+std::optional<int> first_fit(const KernelWords& memories, const HardwareLayer& hw,
                              const PackedKernels& packed, const Device& device, int scale) {
   for (int first = 0; first < device.first_processor_kernel_words;) {
     const std::optional<int> obstacle = memories.obstacle(packed, first, packed.reserved_words);
@@ -174,7 +174,7 @@ std::optional<int> first_fit(const Memories& memories, const HardwareLayer& hw,
   return std::nullopt;
 }
 
-std::optional<int> find_room(const Memories& memories, const HardwareNetwork& hardware,
+std::optional<int> find_room(const KernelWords& memories, const HardwareNetwork& hardware,
                              const HardwareLayer& hw, const PackedKernels& packed) {
   // A logical address is a quarter as far into each bank, so it must grow to clear plain layers.
   const bool follows_plain_layer = &hw != &hardware.layers.front() && !std::prev(&hw)->place.calcx4;
@@ -184,18 +184,31 @@ std::optional<int> find_room(const Memories& memories, const HardwareNetwork& ha
   return top ? top : first_fit(memories, hw, packed, hardware.device(), 1);
 }
 
+void report_no_room(const HardwareLayer& hw, const PackedKernels& packed,
+                    const KernelWords& memories, const Device& device, Report& report) {
+  LayerReport(hw.layer->id, report)
+      .error("processors",
+             "its weights need {} words of weight memory in each of its processors, but the "
+             "longest range left in them is {}, of {}",
+             packed.reserved_words, memories.longest_free_range(packed), device.kernel_words)
+      .help(
+          "spread narrow layers over other processors; or use fewer channels, narrower "
+          "weights{}",
+          device.kernel_words < kMax78002.kernel_words ? ", or `--device max78002`" : "");
+}
+
 }  // namespace
 
-bool equal_kernels(const HardwareLayer& a, const HardwareLayer& b) {
+bool equal_kernels(const HardwareLayer& one, const HardwareLayer& other) {
   const auto is_linear = [](const HardwareLayer& hw) {
     return hw.layer->conv && hw.layer->conv->op == Operator::linear;
   };
-  return a.kind == b.kind && a.kernel == b.kernel && a.conv1d == b.conv1d &&
-         is_linear(a) == is_linear(b) && a.weight_bits == b.weight_bits &&
-         a.layer->flatten == b.layer->flatten && a.in_channels() == b.in_channels() &&
-         a.place.calcx4 == b.place.calcx4 && a.kernels == b.kernels &&
-         (a.kind == LayerKind::depthwise ||
-          (a.output_slots() == b.output_slots() && a.outputs_per_pass() == b.outputs_per_pass()));
+  return one.kind == other.kind && one.kernel == other.kernel && one.conv1d == other.conv1d &&
+         is_linear(one) == is_linear(other) && one.weight_bits == other.weight_bits &&
+         one.layer->flatten == other.layer->flatten && one.in_channels() == other.in_channels() &&
+         one.place.calcx4 == other.place.calcx4 && one.kernels == other.kernels &&
+         (one.kind == LayerKind::depthwise || (one.output_slots() == other.output_slots() &&
+                                               one.outputs_per_pass() == other.outputs_per_pass()));
 }
 
 KernelMemory fill_kernel_memory(const HardwareNetwork& hardware, Report& report) {
@@ -205,7 +218,7 @@ KernelMemory fill_kernel_memory(const HardwareNetwork& hardware, Report& report)
   std::ranges::stable_partition(
       layers, [](const HardwareLayer* hw) { return hw->place.inputs.count() == kProcessors; });
 
-  Memories memories(hardware.device());
+  KernelWords memories(hardware.device());
   KernelMemory result;
   for (auto next = layers.begin(); next != layers.end(); ++next) {
     const HardwareLayer& hw = **next;
@@ -220,17 +233,7 @@ KernelMemory fill_kernel_memory(const HardwareNetwork& hardware, Report& report)
     const PackedKernels packed = pack_kernels(hw);
     const std::optional<int> first = find_room(memories, hardware, hw, packed);
     if (!first) {
-      LayerReport(hw.layer->id, report)
-          .error("processors",
-                 "its weights need {} words of weight memory in each of its processors, but the "
-                 "longest range left in them is {}, of {}",
-                 packed.reserved_words, memories.longest_free_range(packed),
-                 hardware.device().kernel_words)
-          .help(
-              "spread narrow layers over other processors; or use fewer channels, narrower "
-              "weights{}",
-              hardware.device().kernel_words < kMax78002.kernel_words ? ", or `--device max78002`"
-                                                                      : "");
+      report_no_room(hw, packed, memories, hardware.device(), report);
       return result;
     }
     memories.load(hw, packed, *first);

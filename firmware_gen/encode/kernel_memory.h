@@ -25,7 +25,7 @@ struct KernelMemory {
 };
 
 /// Whether two layers can run on the same stored kernels, given the same processors.
-bool equal_kernels(const HardwareLayer& a, const HardwareLayer& b);
+bool equal_kernels(const HardwareLayer& one, const HardwareLayer& other);
 
 KernelMemory fill_kernel_memory(const HardwareNetwork& hardware, Report& report);
 

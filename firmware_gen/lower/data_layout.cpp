@@ -24,9 +24,9 @@ std::vector<MemoryLanes> lanes_of(ProcessorMap map) {
 }
 
 ProcessorMap fifo_processors(int channels, bool chw) {
-  const int per_fifo = chw ? 1 : kLanes;
+  const int per_fifo = fifo_channels(chw) / kQuadrants;
   ProcessorMap map;
-  for (int channel = 0; channel < std::min(channels, kQuadrants * per_fifo); ++channel)
+  for (int channel = 0; channel < std::min(channels, fifo_channels(chw)); ++channel)
     map.bits |=
         std::uint64_t{1} << (channel / per_fifo * kProcessorsPerQuadrant + channel % per_fifo);
   return map;

@@ -24,6 +24,9 @@ struct MemoryLanes {
 /// The memories that `map` uses, in ascending order.
 std::vector<MemoryLanes> lanes_of(ProcessorMap map);
 
+/// The most channels that the FIFOs carry.
+constexpr int fifo_channels(bool chw) { return kQuadrants * (chw ? 1 : kLanes); }
+
 /// Each FIFO feeds the first data memory of its quadrant. Channels beyond the FIFOs' are left out.
 ProcessorMap fifo_processors(int channels, bool chw);
 

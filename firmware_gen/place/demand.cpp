@@ -35,6 +35,20 @@ void note(std::int64_t needed, std::int64_t capacity, int step, Shortage& shorta
   shortage.step = step;
 }
 
+std::int64_t in_place_saving(const HardwareLayer& hw, const std::vector<const Region*>& live) {
+  const auto read = std::ranges::find(live, Region::Role::read, &Region::role);
+  if (read == live.end()) return 0;
+  const Region& input = **read;
+  const bool needed_later = std::ranges::any_of(live, [&](const Region* region) {
+    return region != &input && std::ranges::count(hw.layer->input.sources, region->source) > 0;
+  });
+  if (!input.head_start || needed_later) return 0;
+  const DataLayout output = hw.written_layout();
+  return std::clamp<std::int64_t>(
+      output.end_word() - output.first_word + std::min<std::int64_t>(*input.head_start, 0), 0,
+      input.words());
+}
+
 }  // namespace
 
 Demand::Demand(const Routing& routing, const HardwareNetwork& hardware)
@@ -51,7 +65,8 @@ Demand::Demand(const Routing& routing, const HardwareNetwork& hardware)
   const Occupancy occupancy(hardware);
   add_data(occupancy, routing);
   add_pinned_overlaps(occupancy, pinned_moves(hardware, occupancy), routing);
-  add_weights();
+  add_kernels();
+  add_biases();
 }
 
 void Demand::add_data(const Occupancy& occupancy, const Routing& routing) {
@@ -66,19 +81,7 @@ void Demand::add_data(const Occupancy& occupancy, const Routing& routing) {
                            region.words()});
     }
     std::ranges::sort(step.data, {}, &DataUse::group);
-
-    const auto read = std::ranges::find(live, Region::Role::read, &Region::role);
-    if (read == live.end()) continue;
-    const Region& input = **read;
-    const bool needed_later = std::ranges::any_of(live, [&](const Region* region) {
-      return region != &input &&
-             std::ranges::count(step.hw->layer->input.sources, region->source) > 0;
-    });
-    const DataLayout output = step.hw->written_layout();
-    if (input.head_start && !needed_later)
-      step.saving = std::clamp<std::int64_t>(
-          output.end_word() - output.first_word + std::min<std::int64_t>(*input.head_start, 0), 0,
-          input.words());
+    step.saving = in_place_saving(*step.hw, live);
   }
 }
 
@@ -102,18 +105,28 @@ void Demand::add_pinned_overlaps(const Occupancy& occupancy, const Pins& pins,
   }
 }
 
-void Demand::add_weights() {
+void Demand::add_kernels() {
   for (int now = 0; now < std::ssize(steps_); ++now) {
     Step& step = steps_[now];
     const HardwareLayer& hw = *step.hw;
-    if (hw.stores_kernels()) {
-      step.kernel_words = round_up(kernel_footprint(hw), kKernelAlignment);
-      step.kernel_twin = static_cast<int>(
-          std::ranges::find_if(
-              steps_, [&](const Step& earlier) { return equal_kernels(*earlier.hw, hw); }) -
-          steps_.begin());
-      kernel_order_.push_back(now);
-    }
+    if (!hw.stores_kernels()) continue;
+    step.kernel_words = round_up(kernel_footprint(hw), kKernelAlignment);
+    step.kernel_twin = static_cast<int>(
+        std::ranges::find_if(steps_,
+                             [&](const Step& earlier) { return equal_kernels(*earlier.hw, hw); }) -
+        steps_.begin());
+    kernel_order_.push_back(now);
+  }
+  std::ranges::stable_sort(kernel_order_, {}, [&](int step) {
+    return std::pair(steps_[step].hw->place.inputs.count() < kProcessors,
+                     steps_[step].hw->layer->id.number);
+  });
+}
+
+void Demand::add_biases() {
+  for (int now = 0; now < std::ssize(steps_); ++now) {
+    Step& step = steps_[now];
+    const HardwareLayer& hw = *step.hw;
     const auto shares_bias = [&](int earlier) {
       return share_bias(*steps_[earlier].hw, hw, device_);
     };
@@ -124,11 +137,6 @@ void Demand::add_weights() {
         hw.kind == LayerKind::depthwise ? device_.bias_entries : hw.output_slots().back() + 1;
     bias_order_.push_back(now);
   }
-  // In the order of the real allocators.
-  std::ranges::stable_sort(kernel_order_, {}, [&](int step) {
-    return std::pair(steps_[step].hw->place.inputs.count() < kProcessors,
-                     steps_[step].hw->layer->id.number);
-  });
   std::ranges::stable_sort(bias_order_, {}, [&](int index) {
     return std::pair(!steps_[index].hw->layer->flatten || !device_.errata.flatten_bias,
                      -steps_[index].bias_entries);
@@ -229,6 +237,19 @@ void Demand::estimate_biases(const std::vector<int>& bases, ProcessorMap powered
   }
 }
 
+int Demand::count_broken_rules(const std::vector<int>& bases, ProcessorMap powered) const {
+  // Quadrant 0 leads the others, so some layer must use it.
+  int broken = powered.in_quadrant(0).empty() ? 1 : 0;
+  for (const int index : confined_steps_)
+    broken += std::popcount(quadrants_of(at(steps_[index].inputs, bases)) |
+                            quadrants_of(at(steps_[index].outputs, bases))) -
+              1;
+  const auto memories = [&](const Mask& mask) { return mask.bits << (bases[mask.team] / kLanes); };
+  for (const auto& [one, other] : overlaps_)
+    broken += std::popcount(memories(one) & memories(other));
+  return broken;
+}
+
 Estimate Demand::estimate(const std::vector<int>& bases, bool in_place) const {
   Estimate result;
   // These are the quadrants that the vendor's tool powers.
@@ -244,15 +265,7 @@ Estimate Demand::estimate(const std::vector<int>& bases, bool in_place) const {
     result.cycles += layer_cycles(scan, device_);
   }
   result.unread_quadrants = std::popcount(quadrants_of(written) & ~quadrants_of(powered));
-  // Quadrant 0 leads the others, so some layer must use it.
-  result.broken_rules = powered.in_quadrant(0).empty() ? 1 : 0;
-  for (const int index : confined_steps_)
-    result.broken_rules += std::popcount(quadrants_of(at(steps_[index].inputs, bases)) |
-                                         quadrants_of(at(steps_[index].outputs, bases))) -
-                           1;
-  const auto memories = [&](const Mask& mask) { return mask.bits << (bases[mask.team] / kLanes); };
-  for (const auto& [one, other] : overlaps_)
-    result.broken_rules += std::popcount(memories(one) & memories(other));
+  result.broken_rules = count_broken_rules(bases, powered);
   estimate_data(bases, in_place, result.data);
   estimate_kernels(bases, result);
   estimate_biases(bases, {powered.bits | written.bits}, result.biases);

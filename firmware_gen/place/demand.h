@@ -10,20 +10,17 @@
 
 namespace q7 {
 
-enum class Resource { data, kernels, biases };
-
 /// The worst of what does not fit in one kind of memory.
 struct Shortage {
-  Resource resource = Resource::data;
   int step = 0;
   std::int64_t needed = 0;  ///< Words of one data or kernel memory, or entries of one bias memory.
   std::int64_t excess = 0;  ///< Summed over all places where it does not fit.
 };
 
 struct Estimate {
-  Shortage data{Resource::data};
-  Shortage kernels{Resource::kernels};
-  Shortage biases{Resource::biases};
+  Shortage data;
+  Shortage kernels;
+  Shortage biases;
   int broken_rules = 0;
   int unread_quadrants = 0;  ///< Written to, but not powered by the vendor's firmware.
   std::int64_t cycles = 0;   ///< Of the layers whose speed depends on their processors.
@@ -67,10 +64,12 @@ class Demand {
 
   void add_data(const Occupancy& occupancy, const Routing& routing);
   void add_pinned_overlaps(const Occupancy& occupancy, const Pins& pins, const Routing& routing);
-  void add_weights();
+  void add_kernels();
+  void add_biases();
   static ProcessorMap at(const Mask& mask, const std::vector<int>& bases) {
     return {mask.bits << bases[mask.team]};
   }
+  [[nodiscard]] int count_broken_rules(const std::vector<int>& bases, ProcessorMap powered) const;
   void estimate_data(const std::vector<int>& bases, bool in_place, Shortage& shortage) const;
   void estimate_kernels(const std::vector<int>& bases, Estimate& result) const;
   void estimate_biases(const std::vector<int>& bases, ProcessorMap powered,
@@ -78,6 +77,7 @@ class Demand {
 
   const Device& device_;
   std::vector<Step> steps_;
+  /// Steps, in the order that the real allocators take them.
   std::vector<int> kernel_order_;
   std::vector<int> bias_order_;
   std::vector<int> confined_steps_;

@@ -40,7 +40,7 @@ std::vector<Feed> feeds_to_try(const Network& network, bool fifo) {
       network.input.channels <= kDataMemories && readers_of(network, kNetworkInput).size() == 1 &&
       first.input.shape.size() == network.input.size())
     feeds.push_back({.chw = true});
-  if (network.input.channels > kQuadrants * (chw ? 1 : kLanes)) return feeds;
+  if (network.input.channels > fifo_channels(chw)) return feeds;
   for (int step = least; step < steps && can_stream(network, step); ++step)
     feeds.push_back({chw, true, step + 1});
   return feeds;
@@ -86,6 +86,8 @@ class Placer {
 
  private:
   static constexpr std::int64_t kUnsuitable = INT64_MAX - 1;
+  /// Other processors mend an allocation that the estimate got wrong, but no broken rule.
+  static constexpr int kMostRefusals = 4;
 
   std::optional<PlacedNetwork> search(Routing& routing) {
     const HardwareNetwork lowest = lowered(routing, std::vector<int>(routing.teams.size()));
@@ -122,7 +124,11 @@ class Placer {
       ++refusals_;
       const bool own_idea =
           routing.feed.streaming_layers > 0 && !network_.layers[0].placement.streaming;
-      own_idea ? note_stream_obstacle(error) : note_failure(0, error.diagnostics());
+      if (own_idea) {
+        note_stream_obstacle(error);
+      } else {
+        note_failure(0, error.diagnostics());
+      }
       return std::nullopt;
     }
   }
@@ -174,9 +180,6 @@ class Placer {
     closest_ = distance;
     diagnostics_ = diagnostics;
   }
-
-  /// Other processors mend an allocation that the estimate got wrong, but no broken rule.
-  static constexpr int kMostRefusals = 4;
 
   const Network& network_;
   const EncodeOptions& options_;

@@ -10,12 +10,14 @@
 namespace q7 {
 namespace {
 
+constexpr const char* kOwnFaultHelp =
+    "this is a fault in q7: please report it, with the description";
+
 void play(std::span<const TraceCommand> commands, Chip& chip) {
   replay(commands, chip);
   if (!chip.findings().failed()) return;
   std::vector<Diagnostic> diagnostics{
-      {.message = "the generated program fails on the chip model",
-       .help = "this is a fault in q7: please report it, with the description"}};
+      {.message = "the generated program fails on the chip model", .help = kOwnFaultHelp}};
   std::ranges::copy(chip.findings().diagnostics(), std::back_inserter(diagnostics));
   throw CheckFailed(std::move(diagnostics));
 }
@@ -80,10 +82,9 @@ class ChipEngine final : public Engine {
     for (std::int64_t i = 0; i < std::ssize(output); ++i) {
       const std::optional<std::int32_t> value = values ? values->value(i) : std::nullopt;
       if (!value)
-        throw CheckFailed(
-            {{.message =
-                  fmt::format("the chip model leaves value {} of layer {} undefined", i, layer),
-              .help = "this is a fault in q7: please report it, with the description"}});
+        throw CheckFailed({{.message = fmt::format(
+                                "the chip model leaves value {} of layer {} undefined", i, layer),
+                            .help = kOwnFaultHelp}});
       output[i] = *value;
     }
   }
