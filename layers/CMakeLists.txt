@@ -30,10 +30,12 @@ q7_add_library(layers
   fake_quant/pool_and_combine.cpp
   fake_quant/quantizer.cpp
   train/backward.cpp
+  train/batch_norm_pass.cpp
   train/conv_pass.cpp
   train/correlation.cpp
   train/graph.cpp
   train/state.cpp
+  train/state_checkpoint.cpp
   train/trainer.cpp)
 target_link_libraries(layers PUBLIC sim PRIVATE PkgConfig::openblas)
 # Nothing reads floating-point exceptions, and without them loops with comparisons vectorise.

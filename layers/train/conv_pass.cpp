@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "fake_quant/grid.h"
 
@@ -11,48 +10,18 @@ namespace {
 
 using fake_quant::kStepsPerUnit;
 
-/// The float stage divides a batch norm's result by 4, so that most of it lies within -1..1.
-constexpr double kNormGain = 0.25;
-constexpr double kNormMomentum = 0.1;
 constexpr double kWideLimit = 1 << 15;
-
-template <class AnyTensor>
-auto plane(AnyTensor& tensor, int channel) {
-  return tensor.values().subspan(channel * tensor.shape().pixels(), tensor.shape().pixels());
-}
-
-double sum_of(const Batch& batch, int channel) {
-  double sum = 0;
-  for (const Tensor<double>& sample : batch)
-    sum += std::reduce(plane(sample, channel).begin(), plane(sample, channel).end());
-  return sum;
-}
-
-double dot(const Batch& left, const Batch& right, int channel) {
-  double sum = 0;
-  for (std::size_t i = 0; i < left.size(); ++i)
-    sum += std::transform_reduce(plane(left[i], channel).begin(), plane(left[i], channel).end(),
-                                 plane(right[i], channel).begin(), 0.0);
-  return sum;
-}
-
-double count_of(const Batch& batch) {
-  return static_cast<double>(std::ssize(batch) * batch[0].shape().pixels());
-}
-
-void blend(float& running, double value) {
-  running = static_cast<float>(running + kNormMomentum * (value - running));
-}
 
 }  // namespace
 
 ConvPass::ConvPass(Weights& weights, const Convolution& conv, const Shape& input, bool learning)
     : weights_(weights),
       conv_(conv),
-      learning_(learning),
       integers_(weights.quantized() ? fake_quant::quantize(weights.parameters)
                                     : QuantizedParameters{}),
-      correlation_(conv, input, effective(weights.parameters.weights, integers_.weights)) {}
+      correlation_(conv, input, effective(weights.parameters.weights, integers_.weights)) {
+  if (weights.batch_norm) batch_norm_.emplace(*weights.batch_norm, learning);
+}
 
 std::vector<float> ConvPass::effective(const std::vector<float>& values,
                                        const std::vector<std::int8_t>& integers) const {
@@ -72,59 +41,10 @@ Batch ConvPass::forward(Batch inputs) {
     for (int channel = 0; channel < std::ssize(bias); ++channel)
       for (double& sum : plane(sums, channel)) sum += bias[channel];
   }
-  normalise(outputs);
+  if (batch_norm_) batch_norm_->forward(outputs);
   slopes_.resize(outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i) slopes_[i] = finish(outputs[i]);
   return outputs;
-}
-
-void ConvPass::normalise(Batch& sums) {
-  if (!weights_.batch_norm) return;
-  fake_quant::BatchNorm& norm = *weights_.batch_norm;
-  const double count = count_of(sums);
-  normalised_ = sums;
-  for (int channel = 0; channel < conv_.out_channels; ++channel) {
-    const double mean = learning_ ? sum_of(sums, channel) / count : norm.mean[channel];
-    const double variance = learning_
-                                ? std::max(dot(sums, sums, channel) / count - mean * mean, 0.0)
-                                : norm.variance[channel];
-    if (learning_) {
-      blend(norm.mean[channel], mean);
-      blend(norm.variance[channel], variance * count / std::max(count - 1, 1.0));
-    }
-    const double inverse = inverse_deviations_.emplace_back(1 / std::sqrt(variance + norm.epsilon));
-    const double scale = norm.scale.empty() ? kNormGain : kNormGain * norm.scale[channel];
-    const double offset = norm.offset.empty() ? 0 : kNormGain * norm.offset[channel];
-    for (std::size_t i = 0; i < sums.size(); ++i) {
-      for (double& value : plane(normalised_[i], channel)) value = (value - mean) * inverse;
-      std::ranges::transform(plane(normalised_[i], channel), plane(sums[i], channel).begin(),
-                             [&](double value) { return value * scale + offset; });
-    }
-  }
-}
-
-void ConvPass::normalise_backward(Batch& gradients, WeightGradients& sums) const {
-  if (!weights_.batch_norm) return;
-  const fake_quant::BatchNorm& norm = *weights_.batch_norm;
-  sums.scale.resize(norm.scale.size());
-  sums.offset.resize(norm.offset.size());
-  const double count = count_of(gradients);
-  for (int channel = 0; channel < conv_.out_channels; ++channel) {
-    const double total = sum_of(gradients, channel);
-    const double along = dot(gradients, normalised_, channel);
-    if (!norm.scale.empty()) sums.scale[channel] += kNormGain * along;
-    if (!norm.offset.empty()) sums.offset[channel] += kNormGain * total;
-    const double factor =
-        kNormGain * inverse_deviations_[channel] * (norm.scale.empty() ? 1 : norm.scale[channel]);
-    const double mean = total / count;
-    const double slope = along / count;
-    for (std::size_t i = 0; i < gradients.size(); ++i)
-      std::ranges::transform(plane(gradients[i], channel), plane(normalised_[i], channel),
-                             plane(gradients[i], channel).begin(),
-                             [&](double gradient, double value) {
-                               return factor * (gradient - mean - value * slope);
-                             });
-  }
 }
 
 Tensor<double> ConvPass::finish(Tensor<double>& sums) const {
@@ -152,7 +72,7 @@ Batch ConvPass::backward(Batch gradients, WeightGradients& sums) {
   for (std::size_t i = 0; i < gradients.size(); ++i)
     std::ranges::transform(gradients[i].values(), slopes_[i].values(),
                            gradients[i].values().begin(), std::multiplies());
-  normalise_backward(gradients, sums);
+  if (batch_norm_) batch_norm_->backward(gradients, sums);
 
   std::vector<double> bias(weights_.parameters.bias.size());
   for (int channel = 0; channel < std::ssize(bias); ++channel)

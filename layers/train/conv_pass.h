@@ -1,14 +1,14 @@
 // One batch's way through one convolution, forward and back.
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "train/batch_norm_pass.h"
 #include "train/correlation.h"
 #include "train/weights.h"
 
 namespace q7::train {
-
-using Batch = std::vector<Tensor<double>>;
 
 /// Rounding passes a gradient unchanged. A clip blocks it where it changed the rounded value.
 class ConvPass {
@@ -23,8 +23,6 @@ class ConvPass {
  private:
   [[nodiscard]] std::vector<float> effective(const std::vector<float>& values,
                                              const std::vector<std::int8_t>& integers) const;
-  void normalise(Batch& sums);
-  void normalise_backward(Batch& gradients, WeightGradients& sums) const;
   /// Returns the output's slope with respect to each sum.
   Tensor<double> finish(Tensor<double>& sums) const;
   void add_straight_through(const std::vector<float>& values, const std::vector<double>& gradient,
@@ -32,13 +30,11 @@ class ConvPass {
 
   Weights& weights_;
   Convolution conv_;
-  bool learning_;
   QuantizedParameters integers_;
   Correlation correlation_;
   Batch inputs_;
   Batch slopes_;
-  Batch normalised_;
-  std::vector<double> inverse_deviations_;
+  std::optional<BatchNormPass> batch_norm_;
 };
 
 }  // namespace q7::train

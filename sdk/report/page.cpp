@@ -30,20 +30,19 @@ TemplateData layer_item(const NetworkReport& report, int step) {
   const auto place = [](ProcessorMap map, int offset) {
     return fmt::format("{} at {:#06x}", to_string(map), offset);
   };
-  TemplateData item{
-      {{"number", number_of(layer)},
-       {"name", escape_html(layer.id.name.empty() ? kind_of(layer) : layer.id.name)},
-       {"operation", operations_of(layer)},
-       {"placement",
-        fmt::format("reads {}; writes {}", place(fit.place.inputs, fit.place.in_offset),
-                    place(fit.place.outputs, fit.place.out_offset))},
-       {"output", to_string(layer.output)},
-       {"macs", grouped(fit.macs)},
-       {"cycles", cycles_of(fit)},
-       {"microseconds", fmt::format("{:.1f}", report.fit.microseconds(fit.cycles))},
-       {"weights", fit.kernels && fit.kernels->shared ? "shared" : grouped(fit.weight_bytes)},
-       {"bias", grouped(fit.bias_bytes)},
-       {"data", grouped(fit.data_bytes)}}};
+  TemplateData item{{{"number", number_of(layer)},
+                     {"name", escape_html(title_of(layer))},
+                     {"operation", operations_of(layer)},
+                     {"placement", fmt::format("reads {}; writes {}",
+                                               place(fit.place.inputs, fit.place.in_offset),
+                                               place(fit.place.outputs, fit.place.out_offset))},
+                     {"output", to_string(layer.output)},
+                     {"macs", grouped(fit.macs)},
+                     {"cycles", cycles_of(fit)},
+                     {"microseconds", fmt::format("{:.1f}", report.fit.microseconds(fit.cycles))},
+                     {"weights", weight_bytes_of(fit)},
+                     {"bias", grouped(fit.bias_bytes)},
+                     {"data", grouped(fit.data_bytes)}}};
   item.flag("streaming", fit.place.streaming);
   item.flag("in_place", fit.in_place);
   item.flag("is_output", std::ranges::count(report.fit.network->outputs, layer.id.number) > 0);

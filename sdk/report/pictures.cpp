@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "report/present.h"
+#include "report/summary.h"
 #include "report/svg.h"
 
 namespace q7 {

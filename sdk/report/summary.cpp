@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "report/summary.h"
 
-#include "report/present.h"
+#include <algorithm>
 
 namespace q7 {
 namespace {
@@ -31,6 +31,14 @@ std::string number_of(const Layer& layer) {
 
 std::string cycles_of(const LayerFit& layer) {
   return fmt::format("{}{}", layer.estimated ? "~" : "", grouped(layer.cycles));
+}
+
+std::string weight_bytes_of(const LayerFit& layer) {
+  return layer.kernels && layer.kernels->shared ? "shared" : grouped(layer.weight_bytes);
+}
+
+std::string title_of(const Layer& layer) {
+  return layer.id.name.empty() ? kind_of(layer) : layer.id.name;
 }
 
 std::vector<Total> totals_of(const Fit& fit) {

@@ -18,13 +18,13 @@ std::size_t letters_in(std::string_view text) {
 Row row_of(const LayerFit& fit, const NetworkReport& report) {
   const Layer& layer = *fit.layer;
   Row row{number_of(layer),
-          layer.id.name.empty() ? kind_of(layer) : printable(layer.id.name),
+          printable(title_of(layer)),
           to_string(layer.input.shape),
           to_string(layer.output),
           grouped(fit.macs),
           cycles_of(fit),
           fmt::format("{:.1f}", report.fit.microseconds(fit.cycles)),
-          fit.kernels && fit.kernels->shared ? "shared" : grouped(fit.weight_bytes),
+          weight_bytes_of(fit),
           grouped(fit.bias_bytes),
           grouped(fit.data_bytes)};
   if (const Activations* values = activations_of(layer, report.activations))
