@@ -18,6 +18,8 @@ target_compile_definitions(test_support PUBLIC
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS
   Q7_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   Q7_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+# The tests spend their time in the libraries, so optimising them would only slow the build.
+target_compile_options(test_support PUBLIC $<$<CONFIG:Release>:-O0>)
 
 # One executable for each library, and one CTest entry for each of its files.
 function(q7_add_tests folder)

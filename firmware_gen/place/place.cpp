@@ -22,8 +22,7 @@ bool can_stream(const Network& network, int step) {
   const int source = step - 1;
   return layer.id.number == step && layer.input.sources == std::vector{source} &&
          layer.input.operands == 1 && layer.input.shape.size() == layer.input.joined.size() &&
-         !layer.flatten && readers_of(network, source).size() == 1 &&
-         std::ranges::count(network.outputs, source) == 0 &&
+         !layer.flatten && readers_of(network, source).size() == 1 && !network.is_output(source) &&
          (layer.placement.streaming || !layer.id.where.has("streaming"));
 }
 

@@ -48,8 +48,7 @@ constexpr std::array<Obstacle, 7> kObstacles{{
      }},
     {"its cnn_unload() misreads an output that has a `write_gap`",
      [](const Network& network, const HardwareLayer& hw) {
-       return hw.place.write_gap > 0 &&
-              std::ranges::count(network.outputs, hw.layer->id.number) > 0;
+       return hw.place.write_gap > 0 && network.is_output(hw.layer->id.number);
      }},
 }};
 

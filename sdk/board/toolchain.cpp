@@ -130,7 +130,7 @@ const Device& device_of_project(const fs::path& folder) {
     std::string text = fmt::format("\n{}", InputFile(folder / name).head(kHeadBytes));
     std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\t'; });
     for (const std::string_view lead : leads)
-      for (const Device* device : {&kMax78000, &kMax78002})
+      for (const Device* device : kDevices)
         if (lower_case(text).find(lower_case(fmt::format("{}{}", lead, device->name))) !=
             std::string::npos)
           return *device;

@@ -94,7 +94,7 @@ std::vector<Summary> simulate(const Arguments& arguments, const LoadedNetwork& l
   std::vector<Summary> summaries;
   summaries.reserve(layers.size());
   for (const int number : layers)
-    summaries.emplace_back(network.layers[number], std::ranges::count(network.outputs, number) > 0);
+    summaries.emplace_back(network.layers[number], network.is_output(number));
   Progress progress(loaded.samples->count());
   run_batch(
       network, *loaded.make_engine(chosen_engine(arguments), report),

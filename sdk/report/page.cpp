@@ -45,7 +45,7 @@ TemplateData layer_item(const NetworkReport& report, int step) {
                      {"data", grouped(fit.data_bytes)}}};
   item.flag("streaming", fit.place.streaming);
   item.flag("in_place", fit.in_place);
-  item.flag("is_output", std::ranges::count(report.fit.network->outputs, layer.id.number) > 0);
+  item.flag("is_output", report.fit.network->is_output(layer.id.number));
   item.flag("values", false);
   if (const Activations* values = activations_of(layer, report.activations))
     add_values(*values, step, item);

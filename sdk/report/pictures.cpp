@@ -132,8 +132,7 @@ std::string draw_graph(const Fit& fit) {
     }
   }
   for (int row = 0; row < rows; ++row) {
-    const bool is_output = row > 0 && std::ranges::count(fit.network->outputs,
-                                                         fit.layers[row - 1].layer->id.number) > 0;
+    const bool is_output = row > 0 && fit.network->is_output(fit.layers[row - 1].layer->id.number);
     svg.dot(x(row), y(row), colour_of(row - 1) + (is_output ? " output" : ""));
   }
   return svg.finish();

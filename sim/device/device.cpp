@@ -70,7 +70,7 @@ constexpr Device kMax78002{
 
 const Device& find_device(std::string_view name, const SourceLocation& where) {
   const std::string wanted = lower_case(name);
-  for (const Device* device : {&kMax78000, &kMax78002}) {
+  for (const Device* device : kDevices) {
     const std::string number = std::to_string(device->number);
     if (wanted == lower_case(device->name) || wanted == number || wanted == "ai" + number)
       return *device;

@@ -1,6 +1,7 @@
 // What each chip has and can do. Code asks for a capability, never for the chip's name.
 #pragma once
 
+#include <array>
 #include <string_view>
 
 #include "q7/error.h"
@@ -88,6 +89,7 @@ struct Device {
 
 extern const Device kMax78000;
 extern const Device kMax78002;
+constexpr std::array kDevices{&kMax78000, &kMax78002};
 
 /// By name in any case, or by number. Throws Error.
 const Device& find_device(std::string_view name, const SourceLocation& where = {});

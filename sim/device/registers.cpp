@@ -18,48 +18,48 @@ constexpr void place(RegisterMap& map, std::uint32_t base, std::uint32_t layer_s
 }
 
 constexpr LayerFields common_fields(int pointer_bits) {
-  LayerFields f;
-  f.stride = {stride, "skip", 0, 4};
-  f.write_pointer = {wptr, "word", 0, pointer_bits};
-  f.slot_step = {wptr_slot, "step", 0, pointer_bits};
-  f.memory_step = {wptr_mem, "step", 0, pointer_bits};
-  f.pass_step = {wptr_pass, "step", 0, pointer_bits};
-  f.read_pointer = {rptr, "word", 0, pointer_bits};
-  f.always_set = {lctl, "on", 5, 1};
-  f.chw = {lctl, "chw", 6, 1};
-  f.pooled = {lctl, "pooled", 7, 1};
-  f.max_pool = {lctl, "max", 8, 1};
-  f.relu = {lctl, "relu", 9, 1};
-  f.global_writes = {lctl, "global_writes", 11, 1};
-  f.summed_quadrants = {lctl, "summed_quadrants", 13, 3};
-  f.wide = {lctl, "wide", 16, 1};
-  f.passes = {lctl2, "last_pass", 0, 4};
-  f.slots = {mode, "last_slot", 0, 4};
-  f.kernel_phase = {mode, "kernel_phase", 4, 4};
-  f.kernel_length = {mode, "kernel_length", 8, 4};
-  f.conv1d = {mode, "conv1d", 12, 1};
-  f.elementwise = {mode, "elementwise", 13, 1};
-  f.function = {mode, "function", 14, 2};
-  f.pool_first = {mode, "pool_first", 16, 1};
-  f.elementwise_conv = {mode, "then_convolve", 17, 1};
-  f.operands = {mode, "last_operand", 18, 4};
-  f.line_end = {tram, "end", 0, 16};
-  f.bias_offset = {post, "bias_offset", 0, 12};
-  f.bias = {post, "bias", 12, 1};
-  f.shift = {post, "shift", 13, 4};
-  f.shift_right = {post, "shift_right", 17, 1};
-  f.flatten_passes = {post, "flatten_passes", 18, 4};
-  f.weight_width = {post, "width_code", 22, 2};
-  f.slotted = {post, "slotted", 24, 1};
-  f.plain_copy = {post, "single_operand", 25, 1};
-  f.abs = {post, "abs", 26, 1};
-  f.long_flatten = {post, "long_flatten", 27, 1};
-  f.upsample = {post, "upsample", 28, 1};
-  f.processors = {enable, "processors", 0, 16};
-  f.kernel_memories = {enable, "kernels", 16, 16};
-  f.earlier_passes = {stream_delta, "earlier_passes", 0, 4};
-  f.pixel_delta = {stream_delta, "per_pixel", 4, 5};
-  return f;
+  LayerFields fields;
+  fields.stride = {stride, "skip", 0, 4};
+  fields.write_pointer = {wptr, "word", 0, pointer_bits};
+  fields.slot_step = {wptr_slot, "step", 0, pointer_bits};
+  fields.memory_step = {wptr_mem, "step", 0, pointer_bits};
+  fields.pass_step = {wptr_pass, "step", 0, pointer_bits};
+  fields.read_pointer = {rptr, "word", 0, pointer_bits};
+  fields.always_set = {lctl, "on", 5, 1};
+  fields.chw = {lctl, "chw", 6, 1};
+  fields.pooled = {lctl, "pooled", 7, 1};
+  fields.max_pool = {lctl, "max", 8, 1};
+  fields.relu = {lctl, "relu", 9, 1};
+  fields.global_writes = {lctl, "global_writes", 11, 1};
+  fields.summed_quadrants = {lctl, "summed_quadrants", 13, 3};
+  fields.wide = {lctl, "wide", 16, 1};
+  fields.passes = {lctl2, "last_pass", 0, 4};
+  fields.slots = {mode, "last_slot", 0, 4};
+  fields.kernel_phase = {mode, "kernel_phase", 4, 4};
+  fields.kernel_length = {mode, "kernel_length", 8, 4};
+  fields.conv1d = {mode, "conv1d", 12, 1};
+  fields.elementwise = {mode, "elementwise", 13, 1};
+  fields.function = {mode, "function", 14, 2};
+  fields.pool_first = {mode, "pool_first", 16, 1};
+  fields.elementwise_conv = {mode, "then_convolve", 17, 1};
+  fields.operands = {mode, "last_operand", 18, 4};
+  fields.line_end = {tram, "end", 0, 16};
+  fields.bias_offset = {post, "bias_offset", 0, 12};
+  fields.bias = {post, "bias", 12, 1};
+  fields.shift = {post, "shift", 13, 4};
+  fields.shift_right = {post, "shift_right", 17, 1};
+  fields.flatten_passes = {post, "flatten_passes", 18, 4};
+  fields.weight_width = {post, "width_code", 22, 2};
+  fields.slotted = {post, "slotted", 24, 1};
+  fields.plain_copy = {post, "single_operand", 25, 1};
+  fields.abs = {post, "abs", 26, 1};
+  fields.long_flatten = {post, "long_flatten", 27, 1};
+  fields.upsample = {post, "upsample", 28, 1};
+  fields.processors = {enable, "processors", 0, 16};
+  fields.kernel_memories = {enable, "kernels", 16, 16};
+  fields.earlier_passes = {stream_delta, "earlier_passes", 0, 4};
+  fields.pixel_delta = {stream_delta, "per_pixel", 4, 5};
+  return fields;
 }
 
 constexpr AxisFields max78000_axis(LayerRegister size, LayerRegister pool) {
@@ -69,19 +69,19 @@ constexpr AxisFields max78000_axis(LayerRegister size, LayerRegister pool) {
 }
 
 constexpr LayerFields max78000_fields() {
-  LayerFields f = common_fields(17);
-  f.rows = max78000_axis(rows, pool_rows);
-  f.columns = max78000_axis(cols, pool_cols);
-  f.write_increment = {lctl2, "write_skip", 4, 4};
-  f.pass_width = {lctl2, "pass_width", 8, 9};
-  f.last_kernel = {krange, "last", 0, 16};
-  f.first_kernel = {krange, "first", 16, 16};
-  f.line_start = {tram, "start", 16, 12};
-  f.stream_start = {stream_start, "start", 0, 14};
-  f.row_delta = {stream_delta, "per_row", 16, 12};
-  f.ring = {rollover, "ring_words", 0, 17};
-  f.frame = {frame, "words", 0, 20};
-  return f;
+  LayerFields fields = common_fields(17);
+  fields.rows = max78000_axis(rows, pool_rows);
+  fields.columns = max78000_axis(cols, pool_cols);
+  fields.write_increment = {lctl2, "write_skip", 4, 4};
+  fields.pass_width = {lctl2, "pass_width", 8, 9};
+  fields.last_kernel = {krange, "last", 0, 16};
+  fields.first_kernel = {krange, "first", 16, 16};
+  fields.line_start = {tram, "start", 16, 12};
+  fields.stream_start = {stream_start, "start", 0, 14};
+  fields.row_delta = {stream_delta, "per_row", 16, 12};
+  fields.ring = {rollover, "ring_words", 0, 17};
+  fields.frame = {frame, "words", 0, 20};
+  return fields;
 }
 
 constexpr AxisFields max78002_axis(LayerRegister size, LayerRegister pool) {
@@ -94,33 +94,33 @@ constexpr AxisFields max78002_axis(LayerRegister size, LayerRegister pool) {
 }
 
 constexpr LayerFields max78002_fields() {
-  LayerFields f = common_fields(21);
-  f.rows = max78002_axis(rows, pool_rows);
-  f.columns = max78002_axis(cols, pool_cols);
-  f.next_layer = {next, "layer", 0, 7};
-  f.jump = {next, "jump", 7, 1};
-  f.stop = {next, "stop", 8, 1};
-  f.window_step = {stride, "window_step", 4, 28};
-  f.readahead = {lctl, "readahead", 17, 1};
-  f.kernel_columns = {lctl, "last_kernel_column", 18, 4};
-  f.kernel_rows = {lctl, "last_kernel_row", 22, 4};
-  f.readahead_passes = {lctl, "readahead_passes", 26, 3};
-  f.broadcast = {lctl, "broadcast", 29, 1};
-  f.bypass = {lctl, "bypass", 30, 1};
-  f.write_increment = {lctl2, "write_skip", 4, 8};
-  f.pass_width = {lctl2, "pass_width", 12, 9};
-  f.last_kernel = {kend, "last", 0, 19};
-  f.first_kernel = {kstart, "first", 0, 19};
-  f.last_output = {ochan, "last", 0, 32};
-  f.line_start = {tram, "start", 16, 14};
-  f.calcx4 = {post, "calcx4", 29, 1};
-  f.depthwise = {post, "depthwise", 30, 1};
-  f.tcalc = {post, "tcalc", 31, 1};
-  f.stream_start = {stream_start, "start", 0, 15};
-  f.row_delta = {stream_delta, "per_row", 16, 14};
-  f.ring = {rollover, "ring_words", 0, 18};
-  f.frame = {frame, "words", 0, 22};
-  return f;
+  LayerFields fields = common_fields(21);
+  fields.rows = max78002_axis(rows, pool_rows);
+  fields.columns = max78002_axis(cols, pool_cols);
+  fields.next_layer = {next, "layer", 0, 7};
+  fields.jump = {next, "jump", 7, 1};
+  fields.stop = {next, "stop", 8, 1};
+  fields.window_step = {stride, "window_step", 4, 28};
+  fields.readahead = {lctl, "readahead", 17, 1};
+  fields.kernel_columns = {lctl, "last_kernel_column", 18, 4};
+  fields.kernel_rows = {lctl, "last_kernel_row", 22, 4};
+  fields.readahead_passes = {lctl, "readahead_passes", 26, 3};
+  fields.broadcast = {lctl, "broadcast", 29, 1};
+  fields.bypass = {lctl, "bypass", 30, 1};
+  fields.write_increment = {lctl2, "write_skip", 4, 8};
+  fields.pass_width = {lctl2, "pass_width", 12, 9};
+  fields.last_kernel = {kend, "last", 0, 19};
+  fields.first_kernel = {kstart, "first", 0, 19};
+  fields.last_output = {ochan, "last", 0, 32};
+  fields.line_start = {tram, "start", 16, 14};
+  fields.calcx4 = {post, "calcx4", 29, 1};
+  fields.depthwise = {post, "depthwise", 30, 1};
+  fields.tcalc = {post, "tcalc", 31, 1};
+  fields.stream_start = {stream_start, "start", 0, 15};
+  fields.row_delta = {stream_delta, "per_row", 16, 14};
+  fields.ring = {rollover, "ring_words", 0, 18};
+  fields.frame = {frame, "words", 0, 22};
+  return fields;
 }
 
 constexpr RegisterMap max78000_map() {

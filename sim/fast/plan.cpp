@@ -111,7 +111,7 @@ class Planner {
     const std::vector<const Layer*>& readers = readers_[layer.id.number];
     // A data buffer may have changed by the time that the whole output is asked for.
     if (readers.size() != 1 || !can_pool_outputs(layer, conv) || network_.data_buffer ||
-        std::ranges::count(network_.outputs, layer.id.number) > 0)
+        network_.is_output(layer.id.number))
       return nullptr;
     const Gather& gather = readers[0]->input;
     const bool reads_all =

@@ -63,6 +63,8 @@ bool Layer::has_nonzero_bias() const {
   return parameters && std::ranges::any_of(parameters->bias, [](int bias) { return bias != 0; });
 }
 
+bool Network::is_output(int number) const { return std::ranges::count(outputs, number) > 0; }
+
 Shape Network::shape_of(int source) const {
   if (source == kNetworkInput) return input;
   if (source == kDataBuffer) return data_buffer ? data_buffer->shape : Shape{};

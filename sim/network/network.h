@@ -79,6 +79,7 @@ struct Network {
   std::vector<UnloadRegion> unload;
 
   [[nodiscard]] const Layer& final_layer() const { return layers[order.back()]; }
+  [[nodiscard]] bool is_output(int number) const;
   [[nodiscard]] Shape shape_of(int source) const;
 };
 

@@ -15,7 +15,7 @@ import q7
 from support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-# `bash` blocks build or install q7 itself, which `.ci/run` does. The others hold no code.
+# `bash` blocks call `./dev`, which builds q7 itself; `text` blocks hold no code.
 NOT_RUN = {"bash", "text"}
 POLICY = "training"
 
