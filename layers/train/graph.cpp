@@ -121,7 +121,8 @@ Batch Graph::forward(std::span<const std::int8_t> inputs, int layer, bool learni
       if (own.flatten) batch[sample] = batch[sample].flattened();
     }
     if (own.conv) {
-      ConvPass& pass = step.conv.emplace(weights_.at(owners_.at(own.id.number)), *own.conv,
+      const Convolution& conv = *own.conv;
+      ConvPass& pass = step.conv.emplace(weights_.at(owners_.at(own.id.number)), conv,
                                          batch[0].shape(), learning);
       batch = pass.forward(std::move(batch));
     }

@@ -9,8 +9,6 @@ find_package(pybind11 2.12 REQUIRED CONFIG)
 pybind11_add_module(_core NO_EXTRAS arrays.cpp held_network.cpp module.cpp)
 target_compile_definitions(_core PRIVATE Q7_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE q7_verbs)
-# Nothing here is hot, and pybind11 is slow to optimise.
-set_source_files_properties(arrays.cpp module.cpp PROPERTIES COMPILE_OPTIONS -O1)
 # A search path of its own would hide the interpreter's. Conda's PyTorch then finds the system's
 # older libstdc++ loaded, and fails to import.
 set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH OFF)

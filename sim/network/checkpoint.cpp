@@ -26,8 +26,10 @@ const Array* Checkpoint::find(std::string_view key) const {
 
 std::optional<affine::QuantizedTensor> Checkpoint::find_affine(std::string_view key) const {
   const auto found = std::ranges::find(entries, key, &Entry::key);
-  if (found == entries.end() || !found->quantizer) return std::nullopt;
-  return affine::tensor_of(found->array, *found->quantizer);
+  if (found == entries.end()) return std::nullopt;
+  const Entry& entry = *found;
+  if (!entry.quantizer) return std::nullopt;
+  return affine::tensor_of(entry.array, *entry.quantizer);
 }
 
 bool Checkpoint::is_affine() const {
