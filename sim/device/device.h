@@ -89,7 +89,7 @@ struct Device {
 
 extern const Device kMax78000;
 extern const Device kMax78002;
-constexpr std::array kDevices{&kMax78000, &kMax78002};
+inline constexpr std::array kDevices{&kMax78000, &kMax78002};
 
 /// By name in any case, or by number. Throws Error.
 const Device& find_device(std::string_view name, const SourceLocation& where = {});

@@ -42,13 +42,13 @@ def test_converted_models_keep_their_accuracy_and_pass_on_the_board(tmp_path):
         sys.executable,
         EXAMPLES / "calibrate_fashion.py",
         f"--data={tmp_path}",
-        "--epochs=20",
+        "--epochs=40",
         f"--output={tmp_path}",
     )
     assert done.returncode == 0, done.stderr
     accuracies = [float(line.split()[-1][:-1]) for line in done.stdout.splitlines()]
     assert len(accuracies) == 6
-    assert min(accuracies) > 60  # On the 100 images that they were trained with.
+    assert min(accuracies) > 90  # On the 100 images that they were trained with.
     assert "PASS" in command("q7-board", tmp_path / "residual-4").stdout
 
 

@@ -51,10 +51,10 @@ TEST_CASE("an untrained network is reported, and its names stay text on the page
   const Finished done =
       scratch.q7({"report", "<b>.yaml", "--input-shape", "3x8x8", "--html", "page.html", "--json"});
   REQUIRE(done.status == 0);
-  const nlohmann::json json = nlohmann::json::parse(done.out);
-  CHECK(json["macs"] == 64 * 9 * (3 * 8 + 8 * 8));
-  CHECK(json["layers"][2]["layer"].is_null());
-  CHECK(json["layers"][3]["layer"] == 2);
+  const nlohmann::json facts = nlohmann::json::parse(done.out);
+  CHECK(facts["macs"] == 64 * 9 * (3 * 8 + 8 * 8));
+  CHECK(facts["layers"][2]["layer"].is_null());
+  CHECK(facts["layers"][3]["layer"] == 2);
   const std::string page = read_file(scratch / "page.html");
   CHECK_MENTIONS(page, "&#60;/script&#62;&#60;i&#62;&#34;{{title}}");
   for (const std::string_view foreign : {"script>", "<i>", "<b>.yaml", "http", "src="})
