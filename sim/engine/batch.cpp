@@ -19,17 +19,23 @@ namespace {
 constexpr std::int64_t kChunkBytes = std::int64_t{128} * 1024;
 /// With several chunks each, the threads finish at about the same time.
 constexpr std::int64_t kChunksPerThread = 16;
+/// Where results are small, a thread can run far ahead of one that the system has interrupted.
+constexpr std::int64_t kMostSpareSlots = 64;
 
 /// Each thread reads a chunk and computes it into a slot. Whichever finishes the oldest chunk hands
 /// over all that are ready, so a thread waits only when it is a whole ring of slots ahead.
 class BatchRun {
  public:
   BatchRun(const Network& network, const Batch& batch, int threads)
-      : network_(network), batch_(batch), slots_(2 * threads - 1), views_(batch.layers.size()) {
+      : network_(network), batch_(batch), views_(batch.layers.size()) {
     for (const int layer : batch.layers) result_size_ += network.shape_of(layer).size();
     const std::int64_t sample_bytes = network.input.size() + 4 * result_size_;
     chunk_ = std::max<std::int64_t>(
         1, std::min(kChunkBytes / sample_bytes, batch.samples / (threads * kChunksPerThread)));
+    const std::int64_t slot_bytes = std::max<std::int64_t>(1, 4 * chunk_ * result_size_);
+    const std::int64_t spare_slots =
+        std::clamp<std::int64_t>(kChunkBytes / slot_bytes, 2, kMostSpareSlots);
+    slots_.resize(1 + (threads - 1) * spare_slots);
   }
 
   void work(const Engine& prototype) noexcept {
