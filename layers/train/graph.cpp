@@ -120,9 +120,8 @@ Batch Graph::forward(std::span<const std::int8_t> inputs, int layer, bool learni
       batch[sample] = std::move(stages(step, sample, stages_of(own).size()).back()[0]);
       if (own.flatten) batch[sample] = batch[sample].flattened();
     }
-    if (own.conv) {
-      const Convolution& conv = *own.conv;
-      ConvPass& pass = step.conv.emplace(weights_.at(owners_.at(own.id.number)), conv,
+    if (const std::optional<Convolution> conv = own.conv) {
+      ConvPass& pass = step.conv.emplace(weights_.at(owners_.at(own.id.number)), *conv,
                                          batch[0].shape(), learning);
       batch = pass.forward(std::move(batch));
     }

@@ -317,7 +317,8 @@ void fuzz_bus(std::string_view bytes) {
 /// Keeps the registers, and little of the data. Flips of no bits give the fuzzer a place to start.
 std::string bus_seed(const Trace& trace) {
   using enum BusTarget::Kind;
-  std::vector<Access> accesses{{.kind = trace.device == &kMax78002}};
+  const std::uint16_t device_choice = trace.device == &kMax78000 ? 0 : 1;
+  std::vector<Access> accesses{{.kind = device_choice}};
   std::vector<Access> flips;
   for (const TraceCommand& command : trace.commands) {
     if (command.label == "start") accesses.insert(accesses.end(), flips.begin(), flips.end());

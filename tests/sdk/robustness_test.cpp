@@ -31,7 +31,8 @@ using Contents = std::map<std::string, std::string>;
 
 /// Runs q7 as "$@" in a shell script.
 Finished q7_in_shell(const Scratch& scratch, const std::string& script, const Command& arguments) {
-  return scratch.run(Command{"bash", "-c", script, "bash", Q7_BIN_DIR "/q7"} + arguments);
+  const std::string program = Q7_BIN_DIR "/q7";
+  return scratch.run(Command{"bash", "-c", script, "bash", program} + arguments);
 }
 
 Finished q7_in_a_gigabyte(const Scratch& scratch, const Command& arguments) {
