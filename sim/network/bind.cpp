@@ -28,7 +28,7 @@ class LayerBinder {
     const Dimensions& dimensions = checkpoint_.find(keys_.weight)->dimensions;
     const WeightFormat format = choose_format(weights, device);
     QuantizedParameters parameters{.weight_bits = format.bits, .output_shift = output_shift()};
-    check_total_shift(parameters);
+    check_total_shift(parameters, about_);
     parameters.weights.resize(weights.size());
     if (check_fit(weights, format))
       std::ranges::transform(weights, parameters.weights.begin(),
@@ -81,17 +81,6 @@ class LayerBinder {
       refuse(in_file(checkpoint_.file), fmt::format("`{}` is {}, which is no shift", key, shift),
              "convert the float checkpoint again, with `q7 quantize`");
     return static_cast<int>(shift);
-  }
-
-  void check_total_shift(const QuantizedParameters& parameters) const {
-    if (std::abs(parameters.total_shift()) <= kMaxTotalShift) return;
-    about_
-        .error("output_shift",
-               "the total shift is {} (`output_shift` {}, plus {} for {}-bit weights), outside "
-               "-15..15",
-               parameters.total_shift(), parameters.output_shift, 8 - parameters.weight_bits,
-               parameters.weight_bits)
-        .help("change `output_shift`, or rescale the weights of `{}`", keys_.weight);
   }
 
   /// The file holds b * 2^(B-1) for its own width B. Older files hold other values too: floor.
@@ -153,28 +142,21 @@ void report_floats(const std::vector<std::string>& keys, const Checkpoint& check
       .help("convert the checkpoint with `q7 quantize NETWORK.yaml --weights FILE --output FILE`");
 }
 
-/// One control bit gives all 1-bit weights of a network their meaning.
-void check_one_bit_formats_agree(const Description& description, const Binding& binding,
-                                 Report& report) {
-  const auto binary = std::ranges::find_if(
-      binding, [](const std::optional<BoundWeights>& bound) { return bound && bound->binary; });
-  if (binary == binding.end()) return;
-  for (const LayerDescription& layer : description.layers) {
-    const std::optional<BoundWeights>& bound = binding[layer.id.number];
-    if (bound && !bound->binary && bound->parameters->weight_bits == 1)
-      LayerReport(layer.id, report)
-          .error("quantization",
-                 "its 1-bit weights (-1, 0) cannot be mixed with the binary ones (-1, +1) of "
-                 "layer {}",
-                 binary - binding.begin())
-          .help("use 2 bits for one of the two kinds");
-  }
-}
-
 }  // namespace
 
 bool all_whole(std::span<const double> values) {
   return std::ranges::all_of(values, [](double value) { return value == std::floor(value); });
+}
+
+void check_total_shift(const QuantizedParameters& parameters, const LayerReport& about) {
+  if (std::abs(parameters.total_shift()) <= kMaxTotalShift) return;
+  about
+      .error("output_shift",
+             "the total shift is {} (`output_shift` {}, plus {} for {}-bit weights), outside "
+             "-15..15",
+             parameters.total_shift(), parameters.output_shift, 8 - parameters.weight_bits,
+             parameters.weight_bits)
+      .help("change `output_shift`, or rescale the layer's weights");
 }
 
 std::optional<WeightFormat> guessed_format(std::span<const double> weights, const Device& device) {
@@ -208,7 +190,6 @@ Binding bind_weights(const Description& description, const Checkpoint& checkpoin
     }
   }
   if (!float_keys.empty()) report_floats(float_keys, checkpoint, report);
-  check_one_bit_formats_agree(description, binding, report);
   return binding;
 }
 

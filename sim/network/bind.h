@@ -26,6 +26,8 @@ using Binding = std::vector<std::optional<BoundWeights>>;
 Binding bind_weights(const Description& description, const Checkpoint& checkpoint,
                      const Device& device, Report& report);
 
+void check_total_shift(const QuantizedParameters& parameters, const LayerReport& about);
+
 /// The 1-bit format that the vendor's loader reads into these weights when no `quantization` is
 /// given, whatever width they were trained with.
 std::optional<WeightFormat> guessed_format(std::span<const double> weights, const Device& device);

@@ -71,9 +71,10 @@ std::optional<BoundWeights> untrained_weights(const Description& description, in
   QuantizedParameters parameters{.weights = random_values(weight_count(conv), format, random),
                                  .weight_bits = format.bits};
   // A sum of n random products grows as the root of n; this keeps the values from saturating.
+  const auto products = static_cast<std::uint64_t>(weight_count(conv) / outputs);
   parameters.output_shift =
-      -static_cast<int>(std::bit_width(static_cast<std::uint64_t>(weight_count(conv) / outputs))) /
-      2;
+      owner->output_shift.value_or(-static_cast<int>(std::bit_width(products)) / 2);
+  if (owner == &layer) check_total_shift(parameters, LayerReport(layer.id, report));
   if (!layer.ignore_bias && (input.operands == 1 || !device.errata.elementwise_with_bias))
     parameters.bias = random_values(outputs, {.binary = true}, random);
   return BoundWeights{"out_channels", dimensions,

@@ -55,6 +55,24 @@ void check_layer_count(const Description& description, const Device& device, Rep
             device.layers < kMax78002.layers ? ", or use `--device max78002`" : "");
 }
 
+/// One control bit gives all 1-bit weights of a network their meaning.
+void check_one_bit_formats_agree(const Description& description, const Binding& binding,
+                                 Report& report) {
+  const auto binary = std::ranges::find_if(
+      binding, [](const std::optional<BoundWeights>& bound) { return bound && bound->binary; });
+  if (binary == binding.end()) return;
+  for (const LayerDescription& layer : description.layers) {
+    const std::optional<BoundWeights>& bound = binding[layer.id.number];
+    if (bound && !bound->binary && bound->parameters->weight_bits == 1)
+      LayerReport(layer.id, report)
+          .error("quantization",
+                 "its 1-bit weights (-1, 0) cannot be mixed with the binary ones (-1, +1) of "
+                 "layer {}",
+                 binary - binding.begin())
+          .help("use 2 bits for one of the two kinds");
+  }
+}
+
 /// The sources of the layer that runs after `earlier`, or nothing if it cannot read them.
 std::optional<std::vector<int>> sources_of(const LayerDescription& layer,
                                            const Description& description,
@@ -85,8 +103,8 @@ std::optional<std::vector<int>> sources_of(const LayerDescription& layer,
 
 }  // namespace
 
-Network resolve(const Description& description, const Binding& binding,
-                const ResolveOptions& options, Report& report) {
+Network resolve(const Description& description, Binding binding, const ResolveOptions& options,
+                Report& report) {
   const Device& device = *options.device;
   check_layer_count(description, device, report);
   Network network{.device = &device,
@@ -117,16 +135,14 @@ Network resolve(const Description& description, const Binding& binding,
       continue;
     const std::optional<Gather> input = resolve_input(described, *sources, network, report);
     if (!input) continue;
-    const bool lacks_weights =
-        options.untrained && (described.binds_weights() || described.weight_source);
-    std::optional<Layer> layer = resolve_layer(
-        described, *input,
-        lacks_weights ? untrained_weights(description, number, *input, device, allowance, report)
-                      : binding[number],
-        network, allowance, report);
+    if (options.untrained && (described.binds_weights() || described.weight_source))
+      binding[number] = untrained_weights(description, number, *input, device, allowance, report);
+    std::optional<Layer> layer =
+        resolve_layer(described, *input, binding[number], network, allowance, report);
     if (layer && check_resolved_layer(*layer, device, report))
       network.layers[number] = std::move(*layer);
   }
+  check_one_bit_formats_agree(description, binding, report);
   report.throw_if_errors();
   return network;
 }

@@ -18,7 +18,7 @@ struct ResolveOptions {
 
 /// Checks the device's limits on single layers too. Throws Error with everything in `report`
 /// if that holds an error, from this stage or an earlier one.
-Network resolve(const Description& description, const Binding& binding,
-                const ResolveOptions& options, Report& report);
+Network resolve(const Description& description, Binding binding, const ResolveOptions& options,
+                Report& report);
 
 }  // namespace q7

@@ -65,6 +65,20 @@ TEST_CASE("an untrained network is reported, and its names stay text on the page
                  "add `out_channels`");
 }
 
+TEST_CASE("the limits on weights hold before training too") {
+  Scratch scratch;
+  const auto refusal_of = [&](const std::string& layers) {
+    scratch.write("net.yaml", "layers: " + layers);
+    return scratch.q7({"report", "net.yaml", "--input-shape", "3x8x8", "--device", "max78002"}).err;
+  };
+  CHECK_MENTIONS(refusal_of("[{op: conv2d, out_channels: 4, quantization: 1}, "
+                            "{op: conv2d, out_channels: 4, quantization: binary}]"),
+                 "cannot be mixed with the binary ones (-1, +1) of layer 1");
+  CHECK_MENTIONS(refusal_of("[{op: conv2d, out_channels: 4, quantization: 2, output_shift: 10}]"),
+                 "the total shift is 16");
+  CHECK(refusal_of("[{op: conv2d, out_channels: 4, quantization: 2, output_shift: 9}]").empty());
+}
+
 TEST_CASE("verify adds the chip model if the network fits, and else says why not") {
   Scratch scratch;
   scratch.write("copy.yaml", "layers: [{op: none}]");
