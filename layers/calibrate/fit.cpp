@@ -9,7 +9,7 @@
 #include "calibrate/rounding.h"
 #include "calibrate/source_engine.h"
 #include "core/arithmetic.h"
-#include "core/layer.h"
+#include "train/correlation.h"
 
 namespace q7::calibration {
 namespace {
@@ -48,14 +48,11 @@ class ProbeFitter {
       : conv_(conv),
         probes_(probes),
         bits_(source.weight_bits),
-        terms_(terms_of(conv)),
-        positions_(probes.count()) {
-    for (int out = 0; out < conv.out_channels; ++out)
-      for (int in = inputs_of(conv, out).first; in < inputs_of(conv, out).last; ++in)
-        for (int tap = 0; tap < kernel_extent(conv).area(); ++tap) {
-          stored_at_.push_back(kernel_start(conv, out, in) + tap);
-          weights_.push_back(source.weights[stored_at_.back()] * input_scale);
-        }
+        terms_(train::terms_of(conv)),
+        positions_(probes.count()),
+        stored_at_(train::matrix_order(conv)) {
+    for (const std::size_t place : stored_at_)
+      weights_.push_back(source.weights[place] * input_scale);
     for (int group = 0; group < groups(); ++group)
       roundings_.emplace_back(inputs_of_group(group), terms_, positions_);
     if (!source.bias.empty()) measure_bias();

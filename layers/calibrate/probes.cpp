@@ -23,10 +23,6 @@ int tapped_index(const Convolution& conv, int output, int tap, int padding, int 
 
 }  // namespace
 
-int terms_of(const Convolution& conv) {
-  return (conv.depthwise ? 1 : conv.in_channels) * kernel_extent(conv).area();
-}
-
 Probes::Probes(const Layer& layer, const Convolution& conv, std::int64_t samples)
     : conv_(conv), columns_(layer.output.columns), first_of_sample_{0} {
   const std::int64_t pixels = layer.output.pixels();

@@ -10,9 +10,6 @@
 
 namespace q7::calibration {
 
-/// The number of weights in one output's sum.
-int terms_of(const Convolution& conv);
-
 class Probes {
  public:
   /// Picks positions in each sample; the same ones on every platform.

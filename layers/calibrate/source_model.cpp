@@ -5,6 +5,7 @@
 
 #include "calibrate/source_keys.h"
 #include "core/arithmetic.h"
+#include "fake_quant/grid.h"
 #include "network/resolve.h"
 
 namespace q7::calibration {
@@ -41,8 +42,8 @@ Checkpoint plain_weights(const Checkpoint& source, const std::vector<SourceModul
 fake_quant::Parameters fold_plain(const Convolution& conv, const SourceModule& module,
                                   fake_quant::BatchNorm norm, double epsilon) {
   if (norm.scale.empty()) norm.scale.assign(norm.mean.size(), 1);
-  for (float& value : norm.scale) value *= 4;
-  for (float& value : norm.offset) value *= 4;
+  for (float& value : norm.scale) value /= fake_quant::kNormGain;
+  for (float& value : norm.offset) value /= fake_quant::kNormGain;
   norm.epsilon = epsilon;
   return fake_quant::fold_batch_norm(conv, module.parameters, norm);
 }
@@ -69,11 +70,7 @@ SourceLayer source_layer(const LayerDescription& layer, const SourceModule& modu
                          const ConvertOptions& options) {
   const Convolution conv = convolution_of(layer, module.dimensions);
   fake_quant::Parameters parameters = module.parameters;
-  if (!parameters.bias.empty() && std::cmp_not_equal(parameters.bias.size(), conv.out_channels))
-    refuse({},
-           fmt::format("its bias has {} values for {} output channels", parameters.bias.size(),
-                       conv.out_channels),
-           "a bias has one value per output channel; check the layer's `operation`");
+  require_bias_per_output(conv, parameters);
   if (module.batch_norm)
     parameters = fold_plain(conv, module, *module.batch_norm, options.batch_norm_epsilon);
   if (!all_finite(parameters.weights) || !all_finite(parameters.bias))

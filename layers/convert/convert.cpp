@@ -29,11 +29,7 @@ class Converter {
     fake_quant::Parameters parameters = read(keys);
     if (layer.quantization) parameters.weight_bits = width_for_training(layer, *layer.quantization);
     const Convolution conv = convolution_of(layer, source_.find(keys.weight)->dimensions);
-    if (!parameters.bias.empty() && std::cmp_not_equal(parameters.bias.size(), conv.out_channels))
-      refuse({},
-             fmt::format("its bias has {} values for {} output channels", parameters.bias.size(),
-                         conv.out_channels),
-             "a bias has one value per output channel; check the layer's `operation`");
+    require_bias_per_output(conv, parameters);
     const bool folds = keys.has_batch_norm(source_);
     if (folds) parameters = fold(layer, keys, std::move(parameters));
 
@@ -140,6 +136,14 @@ fake_quant::BatchNorm stored_batch_norm(const Checkpoint& checkpoint, const Weig
           .variance = floats_under(checkpoint, keys.beside("bn.running_var")),
           .scale = floats_under(checkpoint, keys.beside("bn.weight")),
           .offset = floats_under(checkpoint, keys.beside("bn.bias"))};
+}
+
+void require_bias_per_output(const Convolution& conv, const fake_quant::Parameters& parameters) {
+  if (!parameters.bias.empty() && std::cmp_not_equal(parameters.bias.size(), conv.out_channels))
+    refuse({},
+           fmt::format("its bias has {} values for {} output channels", parameters.bias.size(),
+                       conv.out_channels),
+           "a bias has one value per output channel; check the layer's `operation`");
 }
 
 void store_quantized(const WeightKeys& keys, const Dimensions& dimensions,

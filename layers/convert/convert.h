@@ -37,6 +37,9 @@ fake_quant::Parameters float_parameters(const Checkpoint& checkpoint, const Weig
                                         int default_bits);
 fake_quant::BatchNorm stored_batch_norm(const Checkpoint& checkpoint, const WeightKeys& keys);
 
+/// A layer may have no bias. Throws Error, without a place.
+void require_bias_per_output(const Convolution& conv, const fake_quant::Parameters& parameters);
+
 /// Writes a layer's entries, as the training layers and the vendor's tool load them.
 void store_quantized(const WeightKeys& keys, const Dimensions& dimensions,
                      const QuantizedParameters& quantized, Checkpoint& target);

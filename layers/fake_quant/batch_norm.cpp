@@ -2,6 +2,7 @@
 
 #include "core/layer.h"
 #include "core/report.h"
+#include "fake_quant/grid.h"
 #include "q7/fake_quant.h"
 
 namespace q7::fake_quant {
@@ -27,8 +28,8 @@ Parameters fold_batch_norm(const Convolution& convolution, Parameters parameters
   for (int out = 0; out < convolution.out_channels; ++out) {
     const float inverse_deviation =
         1 / std::sqrt(batch_norm.variance[out] + static_cast<float>(batch_norm.epsilon));
-    const float scale = (batch_norm.scale.empty() ? 1 : batch_norm.scale[out]) / 4;
-    const float offset = (batch_norm.offset.empty() ? 0 : batch_norm.offset[out]) / 4;
+    const float scale = (batch_norm.scale.empty() ? 1 : batch_norm.scale[out]) * kNormGain;
+    const float offset = (batch_norm.offset.empty() ? 0 : batch_norm.offset[out]) * kNormGain;
     const ChannelRange inputs = inputs_of(convolution, out);
     for (int in = inputs.first; in < inputs.last; ++in)
       for (int tap = 0; tap < kernel_extent(convolution).area(); ++tap)

@@ -12,6 +12,8 @@ namespace q7::fake_quant {
 
 /// 8-bit data, seen as real numbers.
 constexpr double kStepsPerUnit = 128;
+/// The float stage scales a batch norm's result, so that most of it lies within -1..1.
+constexpr float kNormGain = 0.25F;
 
 inline double clip_to_range(double value) { return std::clamp(value, -1.0, 127 / kStepsPerUnit); }
 inline double round_to_grid(double value) {

@@ -4,11 +4,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "fake_quant/grid.h"
+
 namespace q7::train {
 namespace {
 
-/// The float stage divides a batch norm's result by 4, so that most of it lies within -1..1.
-constexpr double kNormGain = 0.25;
+constexpr double kGain = fake_quant::kNormGain;
 constexpr double kNormMomentum = 0.1;
 
 double dot(const Batch& left, const Batch& right, int channel) {
@@ -43,8 +44,8 @@ void BatchNormPass::forward(Batch& sums) {
     }
     const double inverse =
         inverse_deviations_.emplace_back(1 / std::sqrt(variance + norm_.epsilon));
-    const double scale = norm_.scale.empty() ? kNormGain : kNormGain * norm_.scale[channel];
-    const double offset = norm_.offset.empty() ? 0 : kNormGain * norm_.offset[channel];
+    const double scale = norm_.scale.empty() ? kGain : kGain * norm_.scale[channel];
+    const double offset = norm_.offset.empty() ? 0 : kGain * norm_.offset[channel];
     for (std::size_t i = 0; i < sums.size(); ++i) {
       for (double& value : plane(normalised_[i], channel)) value = (value - mean) * inverse;
       std::ranges::transform(plane(normalised_[i], channel), plane(sums[i], channel).begin(),
@@ -60,10 +61,10 @@ void BatchNormPass::backward(Batch& gradients, WeightGradients& sums) const {
   for (int channel = 0; channel < gradients[0].shape().channels; ++channel) {
     const double total = sum_of(gradients, channel);
     const double along = dot(gradients, normalised_, channel);
-    if (!norm_.scale.empty()) sums.scale[channel] += kNormGain * along;
-    if (!norm_.offset.empty()) sums.offset[channel] += kNormGain * total;
+    if (!norm_.scale.empty()) sums.scale[channel] += kGain * along;
+    if (!norm_.offset.empty()) sums.offset[channel] += kGain * total;
     const double factor =
-        kNormGain * inverse_deviations_[channel] * (norm_.scale.empty() ? 1 : norm_.scale[channel]);
+        kGain * inverse_deviations_[channel] * (norm_.scale.empty() ? 1 : norm_.scale[channel]);
     const double mean = total / count;
     const double slope = along / count;
     for (std::size_t i = 0; i < gradients.size(); ++i)

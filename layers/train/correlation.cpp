@@ -14,23 +14,33 @@ constexpr int kExactTerms = 1022;
 
 }  // namespace
 
+int terms_of(const Convolution& conv) {
+  return (conv.depthwise ? 1 : conv.in_channels) * kernel_extent(conv).area();
+}
+
+std::vector<std::size_t> matrix_order(const Convolution& conv) {
+  std::vector<std::size_t> places;
+  for (int out = 0; out < conv.out_channels; ++out)
+    for (int in = inputs_of(conv, out).first; in < inputs_of(conv, out).last; ++in)
+      for (int tap = 0; tap < kernel_extent(conv).area(); ++tap)
+        places.push_back(kernel_start(conv, out, in) + tap);
+  return places;
+}
+
 Correlation::Correlation(const Convolution& conv, const Shape& input,
                          std::span<const float> weights)
     : conv_(conv),
       in_(input),
       out_(output_shape(conv, input)),
       groups_(conv.depthwise ? conv.out_channels : 1),
-      terms_(conv.in_channels / groups_ * kernel_extent(conv).area()),
+      terms_(terms_of(conv)),
       step_(conv.op == Operator::conv_transpose2d ? 2 : 1),
+      sources_(matrix_order(conv)),
       weights_(weights.size()),
       weight_gradient_(weights.size()),
       unrolled_(out_.pixels() * groups_ * terms_),
       unrolled_gradient_(unrolled_.size()),
       sums_(out_.size()) {
-  for (int out = 0; out < conv.out_channels; ++out)
-    for (int in = inputs_of(conv, out).first; in < inputs_of(conv, out).last; ++in)
-      for (int tap = 0; tap < kernel_extent(conv).area(); ++tap)
-        sources_.push_back(kernel_start(conv, out, in) + tap);
   std::ranges::transform(sources_, weights_.begin(),
                          [&](std::size_t source) { return weights[source]; });
   find_runs();

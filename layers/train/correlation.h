@@ -8,6 +8,11 @@
 
 namespace q7::train {
 
+/// The number of weights in one output's sum.
+int terms_of(const Convolution& conv);
+/// Where PyTorch's layout has each weight of the matrix [output][input][tap].
+std::vector<std::size_t> matrix_order(const Convolution& conv);
+
 /// Weights and their gradients are in PyTorch's layout. It serves one thread.
 class Correlation {
  public:

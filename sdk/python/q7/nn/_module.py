@@ -20,6 +20,7 @@ from q7.nn._device import dev
 from q7.nn._quantizer import Quantized, quantize, stored
 
 WIDTHS = (1, 2, 4, 8)
+NORM_GAIN = 0.25  # Brings most of a batch norm's result into -1..1.
 
 
 def pair(value: Any) -> tuple[int, int]:
@@ -144,7 +145,7 @@ class QuantizationAwareModule(nn.Module):
             return x
         x = self.op(x)
         if self.bn is not None:
-            x = self.bn(x) / 4
+            x = self.bn(x) * NORM_GAIN
         if self.wide:
             return clip(x, -(2**15), 2**15)
         x = x * 2.0 ** float(self.output_shift)

@@ -12,7 +12,7 @@ from torch import nn
 
 from q7._errors import require
 from q7._network import OWN_KEYS, Path, read_checkpoint, to_array
-from q7.nn._module import WIDTHS, QuantizationAwareModule
+from q7.nn._module import NORM_GAIN, WIDTHS, QuantizationAwareModule
 
 Optimizer = TypeVar("Optimizer", bound=torch.optim.Optimizer)
 
@@ -36,16 +36,16 @@ def _fold(op: Any, bn: Any) -> None:
     def floats(tensor: torch.Tensor | None, default: float = 0) -> Any:
         return np.float32(default) if tensor is None else to_array(tensor).astype(np.float32)
 
-    quarter = np.float32(0.25)
+    gain = np.float32(NORM_GAIN)
     inverse_deviation = np.float32(1) / np.sqrt(floats(bn.running_var) + np.float32(bn.eps))
-    scale = floats(bn.weight, 1) * quarter
+    scale = floats(bn.weight, 1) * gain
     shape = [1] * op.weight.dim()
     shape[int(op.transposed and op.groups == 1)] = -1
     weight = floats(op.weight) * (scale * inverse_deviation).reshape(shape)
     bias = (floats(op.bias) - floats(bn.running_mean)) * inverse_deviation * scale
     with torch.no_grad():
         op.weight.copy_(torch.from_numpy(weight))
-        op.bias.copy_(torch.from_numpy(bias + floats(bn.bias) * quarter))
+        op.bias.copy_(torch.from_numpy(bias + floats(bn.bias) * gain))
 
 
 def fuse_bn_layers(m: nn.Module) -> None:
